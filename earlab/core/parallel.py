@@ -1,9 +1,11 @@
 """Running one function over many inputs, on this machine's cores."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from typing import NamedTuple, TypeVar
 
 MAX_THREADS = 16
 
@@ -17,7 +19,41 @@ def thread_count() -> int:
     return min(MAX_THREADS, len(usable(0)) if usable else os.cpu_count() or 1)
 
 
-def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Yield the results in order. When the reader stops, work that has not begun is dropped."""
+class Workers(NamedTuple):
+    """An executor, and how many tasks keep it busy."""
+
+    executor: Executor
+    width: int
+
+    def submit_all(
+        self, function: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Generator[tuple[Item, Future[Result]]]:
+        """Yield each item with its task, in order. Closing this drops work that has not begun.
+
+        Only a few tasks run ahead of the reader, so memory does not grow with the number of items.
+        """
+        running: deque[tuple[Item, Future[Result]]] = deque()
+        try:
+            for item in items:
+                running.append((item, self.executor.submit(function, item)))
+                if len(running) >= self.width:
+                    yield running.popleft()
+            while running:
+                yield running.popleft()
+        finally:
+            for _, future in running:
+                future.cancel()
+
+
+@contextmanager
+def threads() -> Iterator[Workers]:
+    """Start a thread for each core."""
     with ThreadPoolExecutor(thread_count(), "earlab") as pool:
-        yield from pool.map(function, items)
+        yield Workers(pool, 3 * thread_count())
+
+
+def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Yield the results in order."""
+    with threads() as workers, closing(workers.submit_all(function, items)) as tasks:
+        for _, task in tasks:
+            yield task.result()

@@ -3,14 +3,13 @@
 The interface is the standard library's `Executor`, which both provide.
 """
 
-from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import NamedTuple, TypeVar
+from concurrent.futures import CancelledError, Future
+from contextlib import closing, contextmanager
+from typing import TypeVar
 
 from earlab.core.errors import EarLabError
-from earlab.core.parallel import thread_count
+from earlab.core.parallel import Workers, threads
 
 CONNECT_S = 20
 
@@ -18,20 +17,9 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-class Workers(NamedTuple):
-    """An executor, and how many tasks keep it busy."""
-
-    executor: Executor
-    width: int
-
-
 @contextmanager
-def open_workers(cluster: str | None = None) -> Iterator[Workers]:
-    """Start a thread for each core or, given a Dask scheduler's address, connect to it."""
-    if cluster is None:
-        with ThreadPoolExecutor(thread_count(), "earlab") as pool:
-            yield Workers(pool, 3 * thread_count())
-        return
+def _cluster(cluster: str) -> Iterator[Workers]:
+    """Connect to the Dask scheduler at an address."""
     try:
         from distributed import Client, KilledWorker
     except ImportError as error:
@@ -54,29 +42,19 @@ def open_workers(cluster: str | None = None) -> Iterator[Workers]:
 def in_order(
     function: Callable[[Item], Result], items: Iterable[Item], cluster: str | None = None
 ) -> Generator[tuple[Item, Result | EarLabError]]:
-    """Yield each item with its result, or with the error that its input caused.
+    """Yield each item with its result, or with the error that its input caused."""
+    with (
+        threads() if cluster is None else _cluster(cluster) as workers,
+        closing(workers.submit_all(function, items)) as tasks,
+    ):
+        for item, task in tasks:
+            yield item, _outcome(task)
 
-    Only a few tasks run ahead of the reader, so memory does not grow with the number of items.
-    """
-    running: deque[tuple[Item, Future[Result]]] = deque()
 
-    def oldest() -> tuple[Item, Result | EarLabError]:
-        item, future = running.popleft()
-        try:
-            return item, future.result()
-        except EarLabError as error:
-            # A traceback would keep the task's pixels alive for as long as the error is kept.
-            error.__cause__ = error.__context__ = None
-            return item, error.with_traceback(None)
-
-    with open_workers(cluster) as (executor, width):
-        try:
-            for item in items:
-                running.append((item, executor.submit(function, item)))
-                if len(running) >= width:
-                    yield oldest()
-            while running:
-                yield oldest()
-        finally:
-            for _, future in running:
-                future.cancel()
+def _outcome(task: Future[Result]) -> Result | EarLabError:
+    try:
+        return task.result()
+    except EarLabError as error:
+        # A traceback would keep the task's pixels alive for as long as the error is kept.
+        error.__cause__ = error.__context__ = None
+        return error.with_traceback(None)

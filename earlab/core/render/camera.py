@@ -7,9 +7,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from earlab.core.arrays import Array, Image, Points
+from earlab.core.arrays import Array, Image, Points, unit
 from earlab.core.geometry import Ear, Side, ellipse_of_outline
-from earlab.core.render.fields import unit
 from earlab.core.render.light import Light, reached
 from earlab.core.render.person import Person, linear
 from earlab.core.render.raster import FAR, draw_strands, draw_triangles, in_front

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from earlab.core.arrays import Array
+from earlab.core.arrays import Array, unit
 
 
 def ramp(values: Array, start: float, end: float) -> Array:
@@ -10,13 +10,6 @@ def ramp(values: Array, start: float, end: float) -> Array:
     t = np.clip((values - start) / (end - start), 0, 1)
     smooth: Array = t * t * (3 - 2 * t)
     return smooth
-
-
-def unit(vectors: Array) -> Array:
-    """Scale vectors along the last axis to length 1."""
-    lengths = np.sqrt(np.einsum("...k,...k->...", vectors, vectors))
-    scaled: Array = vectors / (lengths[..., None] + 1e-9)
-    return scaled
 
 
 def waves(points: Array, wavelength: float, rng: np.random.Generator, channels: int = 1) -> Array:

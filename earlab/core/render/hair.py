@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earlab.core.arrays import Array
-from earlab.core.render.fields import ramp, unit, waves
+from earlab.core.arrays import Array, unit
+from earlab.core.render.fields import ramp, waves
 from earlab.core.render.mesh import HeadMesh
 
 _CENTRE = np.array([0, 7.55, 0.52], np.float32)

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earlab.core.arrays import Array
-from earlab.core.render.fields import unit
+from earlab.core.arrays import Array, unit
 from earlab.core.render.raster import FAR, draw_triangles, in_front
 
 _SKY_DIRECTIONS = 28
