@@ -36,7 +36,6 @@ def spliced(pool: Sequence[Template]) -> Iterator[Template]:
                 vector=unit(share * top.vector + (1 - share) * rest.vector),
                 patches=np.concatenate([top.patches[:cut], rest.patches[cut:]]),
                 mean=share * top.mean + (1 - share) * rest.mean,
-                spread=share * top.spread + (1 - share) * rest.spread,
             )
 
 

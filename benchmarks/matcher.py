@@ -4,17 +4,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from benchmarks.sets import data_folder, each, is_even, read_set, show, show_share
 from earlab.core.arrays import Array, Image
 from earlab.core.imaging.load import load_image, to_grey
+from earlab.core.imaging.quality import compress
 from earlab.core.imaging.warp import fit_within
 from earlab.core.labelled import Sample
 from earlab.core.learn import is_held_out
 from earlab.core.locate import locate
-from earlab.core.match.default import Template, load_matcher
+from earlab.core.match.default import Template, load_matcher, subject_scores
 
 Split = tuple[Array, Array]  # Which rows are enrolled, and which are probes.
 
@@ -27,7 +27,7 @@ class Described:
     templates: Sequence[Template | None]
 
     def search(self, enrolled: Array, probes: Array) -> tuple[list[str], Array]:
-        """Return the subjects, and each probe's best score for each of them."""
+        """Return the subjects, and each probe's score for each of them."""
         gallery = [
             (self.rows[i].subject, t)
             for i in np.flatnonzero(enrolled).tolist()
@@ -37,10 +37,11 @@ class Described:
         references = [template for _, template in gallery]
 
         def scores(index: int) -> Array:
-            best = np.full(len(names), -np.inf)
-            if probe := self.templates[index]:
-                np.maximum.at(best, labels, load_matcher().scores(probe, references))
-            return best
+            if not (probe := self.templates[index]):
+                return np.full(len(names), -np.inf)
+            return subject_scores(
+                load_matcher().scores(probe, references)[None], labels
+            ).values.ravel()
 
         return names.tolist(), np.array(each(scores, np.flatnonzero(probes).tolist()))
 
@@ -90,9 +91,7 @@ def describe(
 
 def like_cctv(image: Image) -> Image:
     """Shrink a London photo to ears of about 40 px, and save it in grey at JPEG quality 30."""
-    small = fit_within(to_grey(image), round(max(image.shape) * 40 / 118))
-    _, data = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 30])
-    return np.asarray(cv2.imdecode(data, cv2.IMREAD_GRAYSCALE))
+    return compress(fit_within(to_grey(image), round(max(image.shape) * 40 / 118)), 30)
 
 
 def main(data: Path) -> None:

@@ -1,7 +1,7 @@
 """Rebuild the shipped calibration for the shipped matcher, and validate it on AMI.
 
-It is fitted to EarVN1.0, alone or with IIT Delhi. The odd-numbered people of Delhi and AMI choose
-between those two, and nothing is fitted to AMI.
+Nothing is fitted to AMI. EarVN gives separate occasions, and London changes of view. IIT Delhi is
+there as a guard: its strangers share one pose and light, and score as high as EarVN's true pairs.
 """
 
 from collections import defaultdict
@@ -14,19 +14,21 @@ from benchmarks.sets import data_folder, read_set, show
 from earlab.core.arrays import Array
 from earlab.core.evaluate.ratios import cllr
 from earlab.core.evaluate.ratios_calibration import Calibration, shipped_calibration_path
-from earlab.core.evaluate.ratios_fitting import Pairs, Shot, fit_calibration, score_pairs
+from earlab.core.evaluate.ratios_fitting import Shot, fit_calibration, score_pairs
 from earlab.core.labelled import Sample
+from earlab.core.learn import is_held_out
 from earlab.core.match.default import load_matcher
 from earlab.workspace.cases.weighing import shoot_all
 
-_EARVN = "the 164 people of EarVN1.0, in web photographs from separate occasions"
-_DELHI = ", and the 125 of the IIT Delhi set, in close-ups"
-_CAUTION = ". It may not suit this case."
+_POPULATION = (
+    "the 164 people of EarVN1.0, in web photographs from separate occasions; the 125 of the IIT "
+    "Delhi set, in close-ups; and 18 of the London set, in a studio. It may not suit this case."
+)
 _STRANGERS = 24  # For each ear.
 _LEAST_PAIRS = 30  # Of one person, for a Cllr to be printed.
 # This view shows AMI's other ear. The rest are within about 30 degrees of each other.
 _OPPOSITE_VIEW = "back"
-_ODD, _EVEN = 1, 0
+_EVEN = 0
 
 
 def shots_of(name: str, samples: Sequence[Sample]) -> list[Shot]:
@@ -78,29 +80,19 @@ def show_validation(name: str, rows: dict[str, Array], found: float) -> None:
 
 
 def main(data: Path) -> None:
-    """Write the calibration, and print its own validation and that on the unseen sets."""
-    sets = {name: read_set(data, name) for name in ("earvn", "iitd/raw", "ami")}
-    sets["ami"] = [row for row in sets["ami"] if row.attributes["view"] != _OPPOSITE_VIEW]
-    (earvn, delhi, ami), matcher = map(shots_of, sets, sets.values()), load_matcher()
-    both = score_pairs([*earvn, *delhi], matcher)
-    first = {cell: Pairs(*(x[pairs.source == 0] for x in pairs)) for cell, pairs in both.items()}
-    alone = fit_calibration(first, matcher, _EARVN + _CAUTION)
-    pooled = fit_calibration(both, matcher, _EARVN + _DELHI + _CAUTION)
+    """Write the calibration, and print its own validation and that on AMI."""
+    sets = {name: read_set(data, name) for name in ("earvn", "iitd/raw", "london")}
+    sets["london"] = [
+        x for x in sets["london"] if is_held_out(x) and x.attributes["view"] != "front"
+    ]
+    shots, matcher = [shot for each in sets.items() for shot in shots_of(*each)], load_matcher()
+    calibration = fit_calibration(score_pairs(shots, matcher), matcher, _POPULATION)
+    calibration.save(shipped_calibration_path())
+    print(f"Matcher {matcher.id}; {_POPULATION}", *calibration.table(), sep="\n")
 
-    on_ami = {each: ratios_of(each, ami) for each in (alone, pooled)}
-    costs = [cost(rows["good"], _ODD) for rows in on_ami.values()]
-    show("odd half of AMI: Cllr with EarVN alone; with Delhi", "", "{:.3f}; {:.3f}".format(*costs))
-    # Strangers in one studio score higher than in web photographs, which could mislead.
-    on_delhi = ratios_of(alone, delhi)
-    worst = np.nanmax([cost(rows, _ODD) for rows in on_delhi.values()])
-    show("odd half of IIT Delhi: worst Cllr with EarVN alone", "under 1", f"{worst:.3f}")
-    chosen = pooled if worst >= 1 or costs[1] < costs[0] else alone
-
-    chosen.save(shipped_calibration_path())
-    print(f"Matcher {chosen.matcher}; {chosen.population}", *chosen.table(), sep="\n")
-    show_validation("AMI", on_ami[chosen], len(ami) / len(sets["ami"]))
-    if chosen is alone:
-        show_validation("IIT Delhi", on_delhi, len(delhi) / len(sets["iitd/raw"]))
+    rows = [row for row in read_set(data, "ami") if row.attributes["view"] != _OPPOSITE_VIEW]
+    ami = shots_of("ami", rows)
+    show_validation("AMI", ratios_of(calibration, ami), len(ami) / len(rows))
 
 
 if __name__ == "__main__":

@@ -96,15 +96,15 @@ class User:
         report("100,000 images: peak memory", "1 GB", memory())
 
     def long_sitting(self) -> None:
-        """Inspect 2,000 images in turn."""
+        """Inspect 4,000 images in turn. The first 1,000 fill the cache of thumbnails."""
         self.until(lambda: len(self.bench.images.ids) == 100_000)
         sizes = []
-        for count in range(1, 2001):
+        for count in range(1, 4001):
             self.bench.step(1)
             self.until(lambda: self.bench.ears.ear and self.bench.current == self._selected())
-            if count in (200, 2000):
+            if count % 1000 == 0:
                 sizes.append(memory("VmRSS"))
-        report("memory after inspecting 200 images; 2,000", "flat", "; ".join(sizes))
+        report("memory after inspecting each 1,000 images", "flat", "; ".join(sizes))
 
     def page(self, name: str) -> Any:
         """Go to a page."""

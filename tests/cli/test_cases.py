@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from earlab.core.evaluate import ratios_fitting
 from earlab.core.evaluate.ratios_calibration import load_calibration
 from earlab.core.files import shipped
 from earlab.core.imaging.load import save_image
+from earlab.workspace.cases.weighing import compare
+from earlab.workspace.formats.manifest import read_manifest
 
 DATA = shipped("sample_data")
 PROBE, R03 = DATA / "probes" / "probe-1.jpg", DATA / "gallery" / "R03"
@@ -32,6 +35,11 @@ def test_compare_gives_nulls_with_the_reason(capsys, tmp_path):
     assert opposite["score"] > 0 and opposite["log10_lr"] is None and opposite["withheld"]
     status, out = run(capsys, "compare", PROBE, tmp_path / "absent.png", "--json")
     assert status == 1 and set(json.loads(out)) == {"image", "error"}
+
+
+def test_an_ellipse_with_no_side_is_weighed_as_its_located_side():
+    first, second = [x for x in read_manifest(DATA / "manifest.csv") if x.side == "right"][:2]
+    assert compare(replace(first, side=None), second) == compare(first, second)
 
 
 def test_a_labs_calibration_is_written_and_adopted(capsys, tmp_path, monkeypatch):

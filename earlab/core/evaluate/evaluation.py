@@ -20,7 +20,7 @@ from earlab.core.geometry import Ear
 from earlab.core.imaging.load import to_grey
 from earlab.core.labelled import Sample
 from earlab.core.locate import Locator, load_locator
-from earlab.core.locate.locator import side_of
+from earlab.core.locate.locator import with_side
 from earlab.core.locate.training import train_locator
 from earlab.core.match.default import Matcher, load_matcher
 from earlab.core.match.methods import DEFAULT, Method, parse_method
@@ -210,10 +210,8 @@ def _reader(
         image = to_grey(image) if setup.grey else image
         if locator is None or setup.ears == "whole":
             return None, describe(image, None) if describe else None
-        if setup.ears == "labelled" and sample.ellipse:
-            ear: Ear | None = Ear(
-                *sample.ellipse.values(), sample.side or side_of(image, sample.ellipse)
-            )
+        if setup.ears == "labelled" and sample.ear:
+            ear: Ear | None = with_side(image, sample.ear)
         else:
             ear = ear_for(sample, locator.locate(image), rows[sample.image])
         if not (ear and describe and sample.subject):

@@ -35,10 +35,11 @@ class Line(NamedTuple):
         return ratios
 
 
-def fit_line(genuine: Array, impostor: Array) -> Line:
+def fit_line(genuine: Array, impostor: Array, shares: tuple[Array, Array] | None = None) -> Line:
     """Fit logistic regression with the two classes weighted equally, so that log-odds are ln LR.
 
-    Classes that do not overlap would send the slope to infinity, so it is then penalised.
+    `shares` weighs the pairs within each class. Classes that do not overlap would send the slope
+    to infinity, so it is then penalised.
     """
     from scipy.optimize import minimize
     from scipy.special import expit
@@ -48,7 +49,7 @@ def fit_line(genuine: Array, impostor: Array) -> Line:
     scores = np.concatenate([genuine, impostor]).astype(float)
     centre, spread = scores.mean(), scores.std()
     counts = [len(genuine), len(impostor)]
-    weights = np.repeat(0.5 / np.array(counts), counts)
+    weights = np.concatenate([part / part.sum() / 2 for part in shares or map(np.ones, counts)])
     signed = np.repeat([1, -1], counts) * np.stack([(scores - centre) / spread, scores * 0 + 1])
     separated = bool(genuine.min() >= impostor.max())
     penalty = np.array([_SEPARATED_PENALTY * separated, 0])

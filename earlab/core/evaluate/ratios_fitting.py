@@ -25,9 +25,11 @@ from earlab.core.evaluate.ratios_calibration import (
 )
 from earlab.core.geometry import Ear
 from earlab.core.imaging.load import load_image
+from earlab.core.imaging.quality import compress
 from earlab.core.imaging.warp import resample
 from earlab.core.labelled import Sample
 from earlab.core.locate import Locator
+from earlab.core.locate.locator import with_side
 from earlab.core.locate.verify import square_view
 from earlab.core.match.default import Matcher
 from earlab.core.progress import Progress, Step, silent
@@ -63,7 +65,7 @@ def shoot(sample: Sample, matcher: Matcher, locator: Locator) -> Shot:
     image = load_image(sample.image)
     if not (ear := sample.ear or next(iter(locator.locate(image)), None)):
         raise EarLabError("no ear was found")
-    ear = replace(ear, side=sample.side or ear.side or locator.refit(image, ear).ear.side)
+    ear = with_side(image, replace(ear, side=sample.side or ear.side))
     versions = [see(matcher, image, ear)]
     digest = hashlib.sha256(image[::3].tobytes() + str(ear.side).encode()).digest()
     rng = np.random.default_rng(list(digest))
@@ -133,10 +135,13 @@ def _fit_cell(condition: Condition, pairs: Pairs) -> Cell | None:
     if people < LEAST_PEOPLE or min(genuine.sum(), (~genuine).sum()) < LEAST_PAIRS:
         return None
 
+    share = _shares(pairs.source, genuine)
+
     def fit(chosen: Array) -> ratios.Line:
         if genuine[chosen].all() or not genuine[chosen].any():
             raise EarLabError("one kind of pair is missing")
-        return ratios.fit_line(pairs.scores[chosen & genuine], pairs.scores[chosen & ~genuine])
+        same, other = chosen & genuine, chosen & ~genuine
+        return ratios.fit_line(pairs.scores[same], pairs.scores[other], (share[same], share[other]))
 
     held_out = np.empty(len(genuine))
     try:
@@ -167,11 +172,18 @@ def _fit_cell(condition: Condition, pairs: Pairs) -> Cell | None:
     )
 
 
+def _shares(sources: Array, genuine: Array) -> Array:
+    """Weigh pairs so that sources count equally. One with few of either kind is not raised."""
+    counts = np.zeros((sources.max() + 1, 2))
+    np.add.at(counts, (sources, genuine.astype(int)), 1)
+    counts[counts.min(axis=1) < LEAST_PAIRS] = counts.max(axis=0)
+    shares: Array = 1 / counts[sources, genuine.astype(int)]
+    return shares
+
+
 def _degrade(image: Image, ear: Ear, height: float, locator: Locator) -> tuple[Image, Ear]:
     """Shrink and compress the ear's surroundings, and fit its ellipse again."""
     size = round(2 * height)
     to_image = square_view(replace(ear, angle=0), size, height)
-    small = resample(image, to_image, size, size)
-    _, data = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 60])
-    small = np.asarray(cv2.imdecode(data, cv2.IMREAD_UNCHANGED))
+    small = compress(resample(image, to_image, size, size), 60)
     return small, locator.refit(small, ear.transformed(cv2.invertAffineTransform(to_image))).ear

@@ -13,8 +13,8 @@ from earlab.core.evaluate.metrics import Searches, Trials
 from earlab.core.evaluate.protocols import Fold
 from earlab.core.imaging.load import load_image
 from earlab.core.labelled import Sample
-from earlab.core.match.classic import Scores, best_per_subject
-from earlab.core.match.default import Matcher
+from earlab.core.match.classic import Scores
+from earlab.core.match.default import Matcher, subject_scores
 from earlab.core.match.methods import Method
 from earlab.core.parallel import in_threads
 from earlab.core.progress import Progress, Step
@@ -131,7 +131,7 @@ def _ranker(
         if len(kept) and probes:
             people, labels = np.unique(person[gallery[kept]], return_inverse=True)
             if isinstance(scorer, Matcher):
-                values, rows = best_per_subject(alike[:, kept], labels)
+                values, rows = subject_scores(alike[:, kept], labels)
             else:
                 names = [f"{label:09}" for label in labels]  # These sort as the labels do.
                 fitted = scorer.fit(np.array([enrolled[i] for i in kept]), names, progress)

@@ -23,3 +23,9 @@ def detail_px(image: Image, ear: Ellipse) -> float:
     fine, middle, coarse = (cv2.GaussianBlur(region, (0, 0), sigma) for sigma in (0.7, 1.4, 5.6))
     share = (fine - middle).std() / ((middle - coarse).std() + 0.5)
     return float(_BLURRED_PX * 2 ** ((min(share, 0.4) - _BLURRED_SHARE) / _SHARE_PER_DOUBLING))
+
+
+def compress(image: Image, quality: int) -> Image:
+    """Return an image as it is after saving as a JPEG of that quality."""
+    _, data = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])
+    return np.asarray(cv2.imdecode(data, cv2.IMREAD_UNCHANGED))

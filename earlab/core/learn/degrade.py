@@ -8,6 +8,7 @@ import numpy as np
 
 from earlab.core.arrays import Array, Image
 from earlab.core.geometry import Ear
+from earlab.core.imaging.quality import compress
 
 Item = TypeVar("Item")
 
@@ -88,6 +89,5 @@ def degrade(image: Image, rng: np.random.Generator, smallest: float) -> Image:
         noise = rng.standard_normal(image.shape, np.float32) * np.float32(rng.uniform(1, 8))
         image = cv2.add(image, noise, dtype=cv2.CV_8U)
     if rng.random() < 0.4:
-        _, data = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(20, 90))])
-        image = np.asarray(cv2.imdecode(data, cv2.IMREAD_UNCHANGED))
+        image = compress(image, int(rng.integers(20, 90)))
     return cv2.resize(image, (width, height))

@@ -39,11 +39,6 @@ def export_convolutional(
         return path.read_bytes()
 
 
-def export_float(net: nn.Module, example: Array) -> bytes:
-    """Export a network that is too small to be worth quantising."""
-    return bytes(_export(net, example, []).SerializeToString())
-
-
 def export_transformer(net: nn.Module, example: Array) -> bytes:
     """Quantise the large matrices, leaving each input's range to be found as it comes."""
     model = _export(net, example, [])

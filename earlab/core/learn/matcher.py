@@ -2,127 +2,154 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import torch
+from sklearn.cluster import KMeans
 from sklearn.utils.extmath import randomized_svd
+from torch import nn
 
-from earlab.core.arrays import Array, Image
-from earlab.core.geometry import Ear
+from earlab.core.arrays import Array
 from earlab.core.imaging.load import load_image
+from earlab.core.learn import convolver, transformer
 from earlab.core.learn.contrast import contrastive_loss
-from earlab.core.learn.degrade import any_of
-from earlab.core.learn.describers import Convolver, Edges
-from earlab.core.learn.export import export_convolutional, export_float, export_transformer
+from earlab.core.learn.convolver import Convolver, Shrink
+from earlab.core.learn.export import export_convolutional, export_transformer
 from earlab.core.learn.nets import fit
-from earlab.core.learn.pairs import People
+from earlab.core.learn.pairs import People, Person
 from earlab.core.learn.sources import Sources
 from earlab.core.learn.transformer import Transformer
-from earlab.core.locate import locate
+from earlab.core.learn.views import Cutout
+from earlab.core.locate import load_locator
 from earlab.core.match.adapt import within_whitening
-from earlab.core.match.default import CELLS, Matcher, pooled, run_networks
-from earlab.core.match.region import cell_weights, cut, network_input, vignette
+from earlab.core.match.default import Matcher, pooled, run_networks
+from earlab.core.match.region import CELLS, SIZE, cell_weights, vignette
+from earlab.core.match.usual import Usual
 from earlab.core.network import Network
 from earlab.core.parallel import in_threads
 from earlab.core.progress import Progress, Step
 
-LAYERS, DEPTH, LENGTH = 6, 48, 192
-GAINS = (1, 0.8, 0.65)  # Of the transformer, the convolver and the edges.
-REAL, RENDERED = 8, 8  # People in a batch.
-# With so few real people, both networks match other cameras' ears worse the further they move
-# from their published weights. So one keeps this share of its change, and the other stops early.
-_KEPT_CHANGE, _CONVOLVER_STEPS = 0.25, 700
+GAINS = (1, 0.8, 0.6)  # Of the transformer, and of the convolver's wider and closer views.
+COHORT, LENGTH = 96, 192
+KINDS, REAL_TURNS, RENDERED_TURNS = 6, 10, 6  # Of the usual patterns.
+_WEIGHTS = cell_weights(vignette())
 
 
 def retrain_matcher(sources: Sources, progress: Progress) -> Matcher:
-    """Fine-tune the networks, then fit the shortlist's vector and draw the cohort."""
+    """Train the networks, then fit the rest of the matcher to what their exports give."""
     people = load_people(sources, progress)
-    members = (
-        learn_transformer(sources, people, progress),
-        learn_convolver(sources, people, progress),
+    examples = _strangers(people, 256, 0)[:, None]
+    own = nn.Sequential(Shrink(), learn_convolver(sources, people, progress))
+    networks = (
+        Network(export_transformer(learn_transformer(sources, people, progress), examples[:1])),
+        Network(export_convolutional(own, np.split(examples, len(examples)), [])),
     )
-    return assemble(*members, people, sources.scaled(100), progress)
-
-
-def learn_transformer(sources: Sources, people: People, progress: Progress) -> Transformer:
-    """Fine-tune the transformer, and move it most of the way back."""
-    torch.manual_seed(0)
-    net, batch = Transformer(LAYERS, DEPTH), partial(people.batch, REAL, RENDERED)
-    examples = torch.from_numpy(_examples(people))
-    net.start_head(examples)
-    start = {name: weights.clone() for name, weights in net.state_dict().items()}
-    train = partial(fit, net, batch, contrastive_loss, sources.scaled(2000), 2e-4, 0, progress)
-    sources.step("transformer", net, train)
-    net.load_state_dict({k: start[k].lerp(v, _KEPT_CHANGE) for k, v in net.state_dict().items()})
-    net.start_head(examples)
-    return net
-
-
-def learn_convolver(sources: Sources, people: People, progress: Progress) -> Convolver:
-    """Fine-tune the convolutional network, leaving out real ears that are seen edge on."""
-    torch.manual_seed(0)
-    wide = [[v for v in views if v[1].semi_minor > 0.42 * v[1].semi_major] for views in people.real]
-    people = replace(people, real=[views for views in wide if views])
-    net, batch = Convolver(DEPTH), partial(people.batch, REAL, RENDERED)
-    steps = sources.scaled(_CONVOLVER_STEPS)
-    train = partial(fit, net, batch, contrastive_loss, steps, 1.5e-3, 1, progress)
-    sources.step("convolver", net, train)
-    return net
-
-
-def _examples(people: People) -> Array:
-    rng = np.random.default_rng(0)
-    return np.concatenate([people.batch(REAL, RENDERED, rng)[0] for _ in range(8)])
+    return assemble(networks, sources, people, progress)
 
 
 def load_people(sources: Sources, progress: Progress) -> People:
-    """Cut out the real ears that are large enough, locating unlabelled ones, and add renders."""
-    real: dict[str | None, list[tuple[Image, Ear]]] = defaultdict(list)
+    """Cut out the real ears as the locator sees them, and add the rendered ones."""
+    real, locator = defaultdict[str | None, Person](Person), load_locator()
     for done, sample in enumerate(sources.samples):
-        image = load_image(sample.image)
-        ears = [sample.ear] if sample.ear else [e for e in locate(image) if e.confidence > 0.98]
-        real[sample.subject] += [_surroundings(image, ear) for ear in ears if ear.semi_major > 35]
+        image, person = load_image(sample.image), real[sample.subject]
+        if sample.ear:
+            person.views.append(Cutout.of(image, locator.refit(image, sample.ear).ear))
+        else:
+            sure = [e for e in locator.locate(image) if e.confidence > 0.98 and e.semi_major > 35]
+            person.frontal.extend(Cutout.of(image, ear) for ear in sure)
         progress(Step("Reading photos", done + 1, len(sources.samples)))
-    return People([views for views in real.values() if views], sources.rendered_people(progress))
+    rendered = [
+        Person([Cutout.of(*view) for view in views]) for views in sources.rendered_people(progress)
+    ]
+    return People([person for person in real.values() if person.views], rendered)
+
+
+def learn_convolver(sources: Sources, people: People, progress: Progress) -> Convolver:
+    """Train the matcher's own network from scratch."""
+    torch.manual_seed(0)
+    net, batch = Convolver(), partial(people.batch, convolver.INPUT, 0.45)
+    loss, steps = partial(contrastive_loss, convolver.PARTS, 20), sources.scaled(11_000)
+    sources.step("convolver", net, partial(fit, net, batch, loss, steps, 6e-3, 1, progress, True))
+    return net
+
+
+def learn_transformer(sources: Sources, people: People, progress: Progress) -> Transformer:
+    """Fit the transformer's head. It is there for fine detail, so few of its views are small."""
+    net, batch = Transformer(), partial(people.batch, SIZE, 0.2)
+    net.find_axes(torch.from_numpy(_strangers(people, sources.scaled(512), 1)[:, None]))
+    loss, steps = partial(contrastive_loss, 1, 12), sources.scaled(150)
+    sources.step("head", net.head, partial(fit, net, batch, loss, steps, 6e-3, 2, progress))
+    return net
 
 
 def assemble(
-    transformer: Transformer, convolver: Convolver, people: People, batches: int, progress: Progress
+    networks: tuple[Network, ...], sources: Sources, people: People, progress: Progress
 ) -> Matcher:
-    """Export the members, and fit the rest of the matcher to what the exports give."""
-    rng, examples = np.random.default_rng(1), _examples(people)
-    networks = (
-        Network(export_transformer(transformer, examples[:1])),
-        Network(export_convolutional(convolver, np.split(examples, len(examples)), [])),
-        Network(export_float(Edges(torch.from_numpy(examples)), examples[:1])),
+    """Find what strangers have in common, draw the cohort, and fit the shortlist's vector."""
+
+    def features(regions: Iterable[Array]) -> Array:
+        return np.array([*map(np.hstack, in_threads(partial(run_networks, networks), regions))])
+
+    progress(Step("Describing strangers", 0, 0))
+    strangers = features(_strangers(people, COHORT + sources.scaled(1500), 3))
+    patterns, rng = [_kinds(strangers[COHORT:])], np.random.default_rng(5)
+    # A render's first two views are from the front, where too little of the ear shows.
+    rendered = [Person(person.views[2:]) for person in people.rendered[:150]]
+    for group, count in ((people.real, REAL_TURNS), (rendered, RENDERED_TURNS)):
+        ears = [features(views) for person in group for views in person.turns(rng)]
+        patterns.append(_changes(ears, count))
+    usual = Usual(np.concatenate(patterns))
+
+    def particular(grids: Array) -> Array:
+        return np.array([usual.remove(grid, _WEIGHTS) for grid in grids])
+
+    depths = [transformer.DEPTH, *[convolver.DEPTH] * convolver.PARTS]
+    gains = np.repeat(GAINS, depths).astype(np.float32)
+    projection = _projection(
+        lambda regions: particular(features(regions)) * gains, people, sources.scaled(80), progress
+    )
+    projection[:-1] *= np.tile(gains, CELLS // 4)[:, None]
+    cohort = np.rint(127 * particular(strangers[:COHORT])).clip(-127, 127).astype(np.int8)
+    return Matcher.from_arrays(
+        Matcher(networks, usual, np.diag(gains), projection, cohort).arrays()
     )
 
-    def describe(regions: Iterable[Array]) -> Array:
-        return np.array(list(in_threads(partial(run_networks, networks), regions)))
 
-    # Each real person as photographed, most again under a warp and a poor camera, and renders.
-    clean = [any_of(views, rng) for views in (*people.real, *people.rendered[:16])]
-    cohort = [network_input(cut(*view), vignette()) for view in clean]
-    cohort += list(people.batch(60, 0, rng)[0][60:, 0])
-    gains = np.repeat(GAINS, [DEPTH, DEPTH, 32]).astype(np.float32)
-    projection = _projection(lambda regions: describe(regions) * gains, people, batches, progress)
-    projection[:-1] *= np.tile(gains, CELLS // 4)[:, None]
-    cells = np.rint(127 * describe(cohort)).astype(np.int8)
-    return Matcher.from_arrays(Matcher(networks, np.diag(gains), projection, cells).arrays())
+def _strangers(people: People, count: int, seed: int) -> Array:
+    rng = np.random.default_rng(seed)
+    return np.array([people.stranger(rng) for _ in range(count)])
+
+
+def _kinds(strangers: Array) -> Array:
+    """Return the means of a few large clusters. These follow view and quality, not the person."""
+    places, scales, _ = randomized_svd(_counted(strangers), 64, random_state=0)
+    clusters = KMeans(KINDS, n_init=10, random_state=0).fit_predict(places * scales)
+    return np.array([strangers[clusters == number].mean(axis=0) for number in range(KINDS)])
+
+
+def _changes(ears: list[Array], count: int) -> Array:
+    """Return the main ways in which an ear's features change as the head turns."""
+    changes = np.concatenate([views - views.mean(axis=0) for views in ears])
+    shares = randomized_svd(_counted(changes), count, random_state=0)[0]
+    patterns: Array = np.einsum("ni,ncf->icf", shares, changes) / np.sqrt(len(changes))
+    return patterns
+
+
+def _counted(grids: Array) -> Array:
+    return (grids * _WEIGHTS.reshape(-1, 1)).reshape(len(grids), -1)
 
 
 def _projection(
     describe: Callable[[Array], Array], people: People, batches: int, progress: Progress
 ) -> Array:
     """Return the `LENGTH` directions in which two views of one ear agree most, and a bias."""
-    rng, weights, parts = np.random.default_rng(2), cell_weights(vignette()), []
+    rng, parts = np.random.default_rng(4), []
     for done in range(batches):
         rows = [
-            pooled(cells, weights) for cells in describe(people.batch(REAL, RENDERED, rng)[0][:, 0])
+            pooled(cells, _WEIGHTS) for cells in describe(people.batch(SIZE, 0.2, rng)[0][:, 0])
         ]
-        parts.append(np.reshape(rows, (2, REAL + RENDERED, -1)))
+        parts.append(np.split(np.array(rows), 2))
         progress(Step("Fitting the shortlist's vector", done + 1, batches))
     pairs = np.concatenate(parts, axis=1)
     mean = pairs.mean(axis=(0, 1))
@@ -130,10 +157,3 @@ def _projection(
     who = [*range(pairs.shape[1])] * 2
     matrix = axes @ within_whitening(np.concatenate(pairs) @ axes, who, 0.1)
     return np.vstack([matrix, -mean @ matrix])
-
-
-def _surroundings(image: Image, ear: Ear) -> tuple[Image, Ear]:
-    reach = 1.8 * ear.semi_major
-    left, top = int(max(0, ear.cx - reach)), int(max(0, ear.cy - reach))
-    part = image[top : int(ear.cy + reach), left : int(ear.cx + reach)].copy()
-    return part, replace(ear, cx=ear.cx - left, cy=ear.cy - top)

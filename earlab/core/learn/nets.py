@@ -20,7 +20,7 @@ BACKBONE = "timm/resnet18.a1_in1k"
 def convolution(inputs: int, outputs: int, stride: int = 1, size: int = 3) -> nn.Sequential:
     """Return a convolution with batch normalisation and ReLU."""
     return nn.Sequential(
-        nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False),
+        nn.Conv2d(inputs, outputs, size, stride, (size - 1) // 2, bias=False),
         nn.BatchNorm2d(outputs),
         nn.ReLU(inplace=True),
     )
@@ -45,15 +45,13 @@ class Residual(nn.Module):
 class Trunk(nn.Module):
     """The start of an ImageNet ResNet-18; gives features at strides 8 and 16."""
 
-    def __init__(self, channels: int, last_blocks: int) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.conv1, self.bn1, _ = convolution(channels, 64, 2, 7)
+        self.conv1, self.bn1, _ = convolution(3, 64, 2, 7)
         self.layer1 = nn.Sequential(Residual(64, 64), Residual(64, 64))
         self.layer2 = nn.Sequential(Residual(64, 128), Residual(128, 128))
-        self.layer3 = nn.Sequential(*[Residual(128, 256), Residual(256, 256)][:last_blocks])
+        self.layer3 = nn.Sequential(Residual(128, 256))
         weights = load_file(hf_hub_download(BACKBONE, "model.safetensors"))
-        if channels == 1:
-            weights["conv1.weight"] = weights["conv1.weight"].sum(dim=1, keepdim=True)
         self.load_state_dict({name: weights[name] for name in self.state_dict()})
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
@@ -77,24 +75,27 @@ def fit(
     rate: float,
     seed: int,
     progress: Progress,
+    muon: bool = False,
 ) -> None:
-    """Minimise ``loss(net, *batch)`` by AdamW on a cosine schedule, making batches meanwhile."""
+    """Minimise ``loss(net, *batch)`` by AdamW on a cosine schedule, making batches meanwhile.
+
+    With `muon`, the inner convolutions use Muon, which needs about half the steps from scratch.
+    """
     net.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    optimiser = torch.optim.AdamW(net.parameters(), rate, weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: min(1, (step + 1) / 60) * (1 + math.cos(math.pi * step / steps)) / 2
-    )
+    optimisers = _optimisers(net, rate, muon)
     with ThreadPoolExecutor(1) as pool:
         ahead = deque(pool.submit(batch, np.random.default_rng([seed, n])) for n in range(3))
         recent: deque[float] = deque(maxlen=100)
         for step in range(steps):
             ahead.append(pool.submit(batch, np.random.default_rng([seed, step + 3])))
             error = loss(net, *map(torch.from_numpy, ahead.popleft().result()))
-            optimiser.zero_grad()
+            net.zero_grad(set_to_none=False)
             error.backward()
             nn.utils.clip_grad_norm_(net.parameters(), 5)
-            optimiser.step()
-            schedule.step()
+            share = min(1, (step + 1) / 60) * (1 + math.cos(math.pi * step / steps)) / 2
+            for optimiser in optimisers:
+                optimiser.param_groups[0]["lr"] = rate * share
+                optimiser.step()
             recent.append(error.item())
             progress(
                 Step(
@@ -105,3 +106,22 @@ def fit(
                 )
             )
     net.eval()
+
+
+def _optimisers(net: nn.Module, rate: float, muon: bool) -> list[torch.optim.Optimizer]:
+    matrices, others = [], []
+    for weights in net.parameters():
+        if muon and weights.ndim == 4 and weights.shape[1] > 1:
+            # Muon takes only matrices, so it gets flat views of the same memory.
+            weights.grad = torch.zeros_like(weights)
+            flat, slope = (
+                x.permute(0, 2, 3, 1).view(len(x), -1) for x in (weights.data, weights.grad)
+            )
+            flat.grad = slope
+            matrices.append(flat)
+        else:
+            others.append(weights)
+    adam = torch.optim.AdamW(others, rate, weight_decay=0.05, fused=True)
+    if not matrices:
+        return [adam]
+    return [adam, torch.optim.Muon(matrices, rate, 0.05, 0.9, adjust_lr_fn="match_rms_adamw")]

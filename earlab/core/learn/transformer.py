@@ -1,4 +1,7 @@
-"""The matcher's largest member: the first layers of DINOv2's small vision transformer, in grey."""
+"""The first layers of DINOv2's small vision transformer, in grey, with a linear head.
+
+Only the head learns. With so few real people, moving the published weights does harm.
+"""
 
 import torch
 from huggingface_hub import hf_hub_download
@@ -6,15 +9,15 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.functional import gelu, interpolate, normalize, scaled_dot_product_attention
 
-from earlab.core.match.region import GRID
+from earlab.core.match.region import GRID, cell_weights, vignette
 
 BACKBONE = "facebook/dinov2-small"
-_WIDTH, _HEADS, _PATCH = 384, 6, 14
-_FROZEN = 1  # Layers that keep their published weights.
+DEPTH = 64
+_LAYERS, _WIDTH, _HEADS, _PATCH, _AXES = 6, 384, 6, 14, 300
 
 
 class Block(nn.Module):
-    """Attention, then a perceptron, started from one published layer."""
+    """Attention, then a perceptron, as in one published layer."""
 
     def __init__(self, weights: dict[str, Tensor]) -> None:
         super().__init__()
@@ -44,7 +47,7 @@ class Block(nn.Module):
 class Transformer(nn.Module):
     """A region to a unit feature vector for each cell of the grid."""
 
-    def __init__(self, layers: int, depth: int) -> None:
+    def __init__(self) -> None:
         super().__init__()
         weights = load_file(hf_hub_download(BACKBONE, "model.safetensors"))
         self.embed = nn.Conv2d(1, _WIDTH, _PATCH, _PATCH)
@@ -56,32 +59,32 @@ class Transformer(nn.Module):
         grid = interpolate(square, GRID[::-1], mode="bicubic")
         self.places = nn.Parameter(grid.flatten(2).transpose(1, 2).contiguous())
         self.summary = nn.Parameter(weights["embeddings.cls_token"] + places[:, :1])
-        prefixes = [f"encoder.layer.{layer}." for layer in range(layers)]
+        prefixes = [f"encoder.layer.{layer}." for layer in range(_LAYERS)]
         self.blocks = nn.Sequential(
             *(Block({k.removeprefix(p): v for k, v in weights.items()}) for p in prefixes)
         )
         self.norm = nn.LayerNorm(_WIDTH, elementwise_affine=False)
-        # What all ears share at a cell says nothing of who this is.
-        self.usual = nn.Parameter(torch.zeros(GRID[0] * GRID[1], _WIDTH))
-        self.head = nn.Linear(_WIDTH, depth, bias=False)
-        for part in (self.embed, self.places, self.summary, self.blocks[:_FROZEN]):
-            part.requires_grad_(False)
+        weights_of_cells = torch.from_numpy(cell_weights(vignette())).view(1, -1)
+        self.shares = weights_of_cells / weights_of_cells.sum()
+        self.requires_grad_(False)
+        self.usual, self.axes = torch.zeros(()), torch.eye(_WIDTH)[:, :_AXES]
+        self.head = nn.Linear(_AXES, DEPTH, bias=False)
+        nn.init.eye_(self.head.weight)
 
     def tokens(self, pixels: Tensor) -> Tensor:
-        """Return ``[region, cell, width]`` features before the head."""
+        """Return ``[region, cell, width]``, less each region's mean, which tells of its camera."""
         x = self.embed(pixels).flatten(2).transpose(1, 2) + self.places
         x = torch.cat([self.summary.expand(x.shape[0], 1, _WIDTH), x], dim=1)
-        tokens: Tensor = self.norm(self.blocks(x)[:, 1:])
-        return tokens
+        tokens: Tensor = self.norm(self.blocks(x)[:, 1:]).float()
+        return tokens - self.shares @ tokens
 
-    @torch.no_grad()
-    def start_head(self, pixels: Tensor) -> None:
-        """Set the head to the half-whitened principal components of some regions' tokens."""
+    def find_axes(self, pixels: Tensor) -> None:
+        """Let the head read the half-whitened principal components of some regions' tokens."""
         tokens = torch.cat([self.tokens(part) for part in pixels.split(32)])
-        self.usual.copy_(tokens.mean(dim=0))
+        self.usual = tokens.mean(dim=0)
         variances, axes = torch.linalg.eigh((tokens - self.usual).flatten(0, 1).T.cov())
-        depth = self.head.out_features
-        self.head.weight.copy_((axes * variances.clamp(min=1e-6) ** -0.25)[:, -depth:].T)
+        self.axes = (axes * variances.clamp(min=1e-6) ** -0.25).flip(1)[:, :_AXES].contiguous()
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return normalize(self.head(self.tokens(pixels) - self.usual).float(), dim=2)
+        features = (self.tokens(pixels) - self.usual) @ (self.axes @ self.head.weight.T)
+        return normalize(features.float(), dim=2)

@@ -25,7 +25,7 @@ class Verifier(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.trunk = Trunk(3, last_blocks=1)
+        self.trunk = Trunk()
         self.head = nn.Sequential(
             convolution(256, 64, size=1),
             nn.Flatten(),

@@ -87,7 +87,7 @@ class Locator:
     def outline(self, image: Array, ear: Ear) -> Points:
         """Return landmarks on an ear's outline, clockwise from the top."""
         image = as_image(image)
-        return load_outliner().trace(image, ear, ear.side or side_of(image, ear))
+        return load_outliner().trace(image, ear, side_of(image, ear))
 
     def save(self, path: PathLike) -> None:
         """Write the whole model to one file."""
@@ -160,9 +160,14 @@ def near_view(rough: Ellipse, ear_length: float, side: Side | None) -> Array:
     return square_view(rough, 2 * int(ear_length), ear_length, side == "right")
 
 
-def side_of(image: Image, ellipse: Ellipse) -> Side:
-    """Return the side of a labelled ear, as the shipped locator sees it."""
-    return verify(_shipped().finder.verifier, image, [ellipse])[0].ear.side or "left"
+def side_of(image: Image, ear: Ear) -> Side:
+    """Return an ear's own side or, if it was labelled with none, what the shipped locator sees."""
+    return ear.side or verify(_shipped().finder.verifier, image, [ear])[0].ear.side or "left"
+
+
+def with_side(image: Image, ear: Ear) -> Ear:
+    """Return the ear with its `side_of`. A right ear is matched mirrored, so it needs one."""
+    return replace(ear, side=side_of(image, ear))
 
 
 def load_locator(path: PathLike | None = None) -> Locator:

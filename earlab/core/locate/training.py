@@ -57,7 +57,7 @@ def train_locator(
     for index, (sample, ear) in enumerate(labelled):
         progress(Step("Reading images", index, len(labelled)))
         image = load_image(sample.image)
-        side = ear.side or side_of(image, ear)
+        side = side_of(image, ear)
         if settings.proposals:
             to_image = near_view(ear, length, side)
         else:

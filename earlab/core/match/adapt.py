@@ -6,7 +6,7 @@ those along which one person's images differ, in this lab's conditions, count le
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from earlab.core.errors import EarLabError
 from earlab.core.imaging.load import load_image
 from earlab.core.labelled import Sample
 from earlab.core.locate import locate
-from earlab.core.locate.locator import side_of
+from earlab.core.locate.locator import with_side
 from earlab.core.match.default import Matcher, load_matcher
 from earlab.core.match.region import vignette, visibility
 from earlab.core.progress import Progress, Step, silent
@@ -93,7 +93,7 @@ def _cells(matcher: Matcher, sample: Sample, whole: bool) -> Array | None:
         return matcher.cells(image, None, visibility(None, None))
     if (ear := sample.ear or next(iter(locate(image)), None)) is None:
         return None
-    ear = replace(ear, side=ear.side or side_of(image, ear))
+    ear = with_side(image, ear)
     return matcher.cells(image, ear, visibility(ear, None))
 
 

@@ -1,4 +1,4 @@
-"""The default matcher: three networks' features, compared as one vector and as shifting patches."""
+"""The default matcher: two networks' features, compared as patches that may shift."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -13,8 +13,10 @@ from earlab.core.errors import EarLabError
 from earlab.core.files import PathLike, shipped
 from earlab.core.geometry import Ear
 from earlab.core.imaging.load import as_image
+from earlab.core.match.classic import Scores, best_per_subject
 from earlab.core.match.patches import SHIFT, SHIFT_COST, THIN, best_patches, patch_scores
 from earlab.core.match.region import (
+    CELLS,
     GRID,
     MARGIN,
     cell_weights,
@@ -24,16 +26,19 @@ from earlab.core.match.region import (
     visibility,
 )
 from earlab.core.match.template import Template
+from earlab.core.match.usual import Usual
 from earlab.core.modelfile import checked, fingerprint, read_model, write_model
 from earlab.core.network import Network
 
-__all__ = ["MARGIN", "Matcher", "Template", "load_matcher"]
+__all__ = ["MARGIN", "Matcher", "Template", "load_matcher", "subject_scores"]
 
-CELLS = GRID[0] * GRID[1]
-NEAREST = 60  # Of the cohort.
-VECTOR_SHARE = 0.2  # Of a raw score; the patches give the rest.
-_FLOOR, _LEAD, _RIVALS = 2.0, 1.0, 7
-_AGREEMENT = (0.35, 0.8)  # The patch cosines that are shown as none and as full agreement.
+NEAREST = 30  # Of the cohort.
+SPREAD = 0.04  # About the standard deviation of strangers' raw scores.
+# The first network reads fine detail, so from 100 px down to 30 it counts less and less.
+DETAIL = (30, 100), (0.3, 1)
+_POOLING = 1.5  # A subject's ears that score within about this of the best count nearly as much.
+_RIVALS, _SUPPOSED_RIVAL = 7, 2.0
+_AGREEMENT = (0.05, 0.5)  # The patch cosines that are shown as none and as full agreement.
 
 
 @dataclass(frozen=True)
@@ -41,14 +46,15 @@ class Matcher:
     """Makes and compares templates. It learns nothing from a gallery, and threads may share it."""
 
     networks: tuple[Network, ...]  # Each maps a region to [cell, feature]; these lie side by side.
+    usual: Usual
     mixing: Array  # [feature, feature], applied to every cell; adapting to a lab changes it.
     projection: Array  # [value + 1, length]: `pooled` cells to the vector; the last row is a bias.
-    cohort: Array  # int8 [stranger, cell, feature]: 127 times what the networks gave.
+    cohort: Array  # int8 [stranger, cell, feature]: 127 times their `cells`.
 
     @cached_property
     def id(self) -> str:
         """A hash of all that decides a score. Templates compare only with those of the same id."""
-        scoring = np.array([NEAREST, VECTOR_SHARE, SHIFT, SHIFT_COST, THIN])
+        scoring = np.array([NEAREST, SPREAD, SHIFT, SHIFT_COST, THIN, *np.ravel(DETAIL)])
         return fingerprint({**self.arrays(), "scoring": scoring})
 
     def template(self, image: Array, ear: Ear | None, covered: Image | None = None) -> Template:
@@ -61,11 +67,12 @@ class Matcher:
         return self.from_cells(cells, visible, ear is not None and ear.side == "right")
 
     def cells(self, image: Image, ear: Ear | None, visible: Array) -> Array:
-        """Return the networks' ``[cell, feature]`` output for the `visible` part of an ear."""
-        # A whole image may be framed any way, and only the first network stands up to that.
-        networks = self.networks if ear else self.networks[:1]
-        cells = run_networks(networks, network_input(cut(image, ear), visible))
-        return np.pad(cells, [(0, 0), (0, len(self.mixing) - cells.shape[1])])
+        """Return ``[cell, feature]``: what is particular to the `visible` part of an ear."""
+        parts = run_networks(self.networks, network_input(cut(image, ear), visible))
+        cells = self.usual.remove(np.hstack(parts), cell_weights(visible))
+        if ear:
+            cells[:, : parts[0].shape[1]] *= np.interp(2 * ear.semi_major, *DETAIL)
+        return cells
 
     def from_cells(self, cells: Array, visible: Array, mirrored: bool = False) -> Template:
         """Return the template of some `cells` and their `visibility`."""
@@ -73,8 +80,7 @@ class Matcher:
         # The nearest strangers are those of like quality and view, so they set the standard.
         strangers = np.sort(_raw_scores(template, *self._strangers))[-NEAREST:]
         # Rounded as they are stored, so that a stored template scores as a fresh one does.
-        mean, spread = np.array([strangers.mean(), strangers.std() + 0.01], np.float32).tolist()
-        return replace(template, mean=mean, spread=spread)
+        return replace(template, mean=float(np.float32(strangers.mean())))
 
     def scores(self, probe: Template, references: Sequence[Template]) -> Array:
         """Return how far each pair scores above strangers, in their standard deviations.
@@ -84,8 +90,8 @@ class Matcher:
         if not references:
             return np.empty(0)
         raw = _raw_scores(probe, *self._stack(references))
-        mean, spread = np.array([(other.mean, other.spread) for other in references]).T
-        scores: Array = ((raw - probe.mean) / probe.spread + (raw - mean) / spread) / 2
+        means = np.array([other.mean for other in references])
+        scores: Array = (raw - (probe.mean + means) / 2) / SPREAD
         return scores
 
     def agreement(self, probe: Template, reference: Template) -> Array:
@@ -93,7 +99,7 @@ class Matcher:
 
         Cells that did not count are NaN.
         """
-        _, patches, weights = self._stack([reference])
+        patches, weights = self._stack([reference])
         best = best_patches(probe.patches.copy(), _shares(probe.weights), patches, weights)[0, 1]
         counted = (best > -1) & (probe.weights > 0)
         shown = np.where(counted, np.interp(best, _AGREEMENT, (0, 1)), np.nan)
@@ -103,11 +109,12 @@ class Matcher:
         """Say whether a score is beyond what the best of that many strangers tends to reach.
 
         Photos from one camera all score higher against each other, so it must also lead its
-        `rivals`, the other people's scores for the same probe, by more than they differ.
+        `rivals`, the other people's scores for the same probe: by more, the higher they are.
         """
-        nearest = sorted(rivals, reverse=True)[:_RIVALS]
-        leads = not nearest or score > float(np.median(nearest) + np.ptp(nearest)) + _LEAD
-        return leads and score > _FLOOR + 0.8 * math.sqrt(2 * math.log(max(2, gallery_size)))
+        nearest = sorted(rivals, reverse=True)[:_RIVALS] or [_SUPPOSED_RIVAL]
+        middle = float(np.median(nearest))
+        lead = 1.7 + 0.4 * max(0, middle) + float(np.ptp(nearest)) / 2
+        return score > max(middle + lead, 1 + 0.6 * math.sqrt(2 * math.log(max(2, gallery_size))))
 
     def save(self, path: PathLike) -> None:
         """Write the whole model to one file."""
@@ -120,8 +127,9 @@ class Matcher:
         depth = cohort.shape[2]
         return cls(
             tuple(Network(arrays[f"network{n}"].tobytes()) for n in range(int(arrays["networks"]))),
-            checked(arrays, "mixing", depth, depth),
             # Rounded as in a file, so that one id always means the same scores.
+            Usual(checked(arrays, "usual", None, CELLS, depth).astype("f2").astype("f4")),
+            checked(arrays, "mixing", depth, depth),
             checked(arrays, "projection", CELLS // 4 * depth + 1, None).astype("f2").astype("f4"),
             cohort.astype(np.int8),
         )
@@ -132,13 +140,14 @@ class Matcher:
         return {
             "networks": np.array(len(graphs), np.int32),
             **{f"network{number}": graph for number, graph in enumerate(graphs)},
+            "usual": self.usual.patterns.astype(np.float16),
             "mixing": self.mixing.astype(np.float32),
             "projection": self.projection.astype(np.float16),
             "cohort": self.cohort,
         }
 
     @cached_property
-    def _strangers(self) -> tuple[Array, Array, Array]:
+    def _strangers(self) -> tuple[Array, Array]:
         cohort = self.cohort / np.float32(127)
         return self._stack([self.unnormalised(cells, vignette()) for cells in cohort])
 
@@ -152,20 +161,31 @@ class Matcher:
         shares = np.rint(255 * weights).astype(np.uint8)
         return Template(unit(vector), patches.reshape(*weights.shape, -1), shares, mirrored)
 
-    def _stack(self, templates: Sequence[Template]) -> tuple[Array, Array, Array]:
+    def _stack(self, templates: Sequence[Template]) -> tuple[Array, Array]:
         shape = (*GRID[::-1], len(self.mixing))
         if any(template.patches.shape != shape for template in templates):
             raise EarLabError("a template was made by another matcher")
         return (
-            np.array([template.vector for template in templates]),
             np.array([template.patches for template in templates]),
             _shares(np.array([template.weights for template in templates])),
         )
 
 
-def run_networks(networks: Sequence[Network], pixels: Array) -> Array:
-    """Return the ``[cell, feature]`` output for one `network_input`."""
-    return np.hstack([network(pixels[None, None])[0] for network in networks])
+def run_networks(networks: Sequence[Network], pixels: Array) -> list[Array]:
+    """Return each one's ``[cell, feature]`` output for one `network_input`."""
+    return [network(pixels[None, None])[0] for network in networks]
+
+
+def subject_scores(alike: Array, labels: Array) -> Scores:
+    """Reduce ``[probe, ear]`` scores to one for each subject. `labels` numbers subjects from 0.
+
+    It is a soft maximum: several good matches outweigh one lucky one, and a subject gains nothing
+    by merely having more ears enrolled. With one ear, it is that ear's score.
+    """
+    best, rows = best_per_subject(alike, labels)
+    sums = np.zeros(best.shape[::-1])
+    np.add.at(sums, labels, np.exp((alike - best[:, labels]) / _POOLING).T)
+    return Scores(best + _POOLING * np.log(sums.T / np.bincount(labels)), rows)
 
 
 def pooled(cells: Array, weights: Array) -> Array:
@@ -189,11 +209,8 @@ def _shares(weights: Array) -> Array:
     return weights / np.float32(255)
 
 
-def _raw_scores(probe: Template, vectors: Array, patches: Array, weights: Array) -> Array:
+def _raw_scores(probe: Template, patches: Array, weights: Array) -> Array:
     if probe.patches.shape != patches.shape[1:]:
         raise EarLabError("a template was made by another matcher")
     # A copy, since Numba would compile again for the read-only arrays of a stored template.
-    local = patch_scores(probe.patches.copy(), _shares(probe.weights), patches, weights)
-    whole = (vectors * probe.vector).sum(axis=1)
-    raw: Array = (1 - VECTOR_SHARE) * local + VECTOR_SHARE * whole
-    return raw
+    return patch_scores(probe.patches.copy(), _shares(probe.weights), patches, weights)

@@ -14,6 +14,7 @@ from earlab.core.normalize import region_to_image
 
 MARGIN = 1.12
 GRID = (8, 12)  # Cells across and down.
+CELLS = GRID[0] * GRID[1]
 SIZE = (112, 168)
 
 

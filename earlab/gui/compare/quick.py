@@ -17,6 +17,7 @@ from earlab.gui.compare.weight import WeightView
 from earlab.gui.theme import MARGIN
 from earlab.gui.widgets import Empty, Heading, Label, Line, button, column, panel, row
 from earlab.workspace.cases.record import Comparison
+from earlab.workspace.gallery.extract import ear_of
 
 PANEL_WIDTH = 330
 _PICKED = "This candidate was picked from a search, and the best of many strangers can be close."
@@ -87,12 +88,8 @@ class QuickLook(QStackedWidget):
         workspace, cache = self.bench.workspace, self.bench.cache
 
         def work(_: Progress) -> Shown:
-            image, ear = cache.load(sample.image), sample.ear
-            if ear is None:
-                ear = next(iter(workspace.locator().locate(image)), None)
-            elif ear.side is None:
-                ear = replace(ear, side=workspace.locator().refit(image, ear).ear.side)
-            return Shown(sample.image.name, image, ear)
+            image = cache.load(sample.image)
+            return Shown(sample.image.name, image, ear_of(sample, image, workspace.locator()))
 
         self.setCurrentIndex(1)
         self.bench.jobs.start(work, partial(self._put, which, sample), lane=("quick look", which))

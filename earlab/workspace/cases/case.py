@@ -119,8 +119,10 @@ class Case:
 
     def mark_ear(self, label: str, ear: Ear) -> None:
         """Set an exhibit's ear. If it has no side, the locator decides that."""
-        if self.record.exhibit(label).is_clip or not ear.side:
-            ear = replace(ear, side=self.workspace.locator().refit(self.image(label), ear).ear.side)
+        from earlab.core.locate.locator import with_side
+
+        if self.record.exhibit(label).is_clip or not ear.side:  # A clip has no image, and says so.
+            ear = with_side(self.image(label), ear)
         self.log("mark ear", exhibit=label, ear=asdict(ear), locator=None)
 
     def path(self, label: str) -> Path:

@@ -12,6 +12,7 @@ from earlab.core.files import PathLike
 from earlab.core.imaging.load import load_image
 from earlab.core.labelled import Sample
 from earlab.core.locate import Locator, load_locator
+from earlab.core.locate.locator import with_side
 from earlab.core.match.default import Matcher, load_matcher
 from earlab.core.progress import Progress, Step, silent
 from earlab.workspace.executors import in_order
@@ -35,7 +36,7 @@ def compare(
     for sample, image in zip(samples, images, strict=True):
         if not (ear := sample.ear or next(iter(locator.locate(image)), None)):
             return Weight(None, withheld=f"no ear was found in {sample.image.name}")
-        seen.append(see(matcher, image, ear))
+        seen.append(see(matcher, image, with_side(image, ear)))
     calibration = workspace.cases.calibration() if workspace else load_calibration()
     return calibration.weigh(matcher, *seen)
 

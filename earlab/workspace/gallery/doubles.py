@@ -1,6 +1,5 @@
 """Finding one ear that is enrolled under two names."""
 
-import statistics
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,9 +12,9 @@ from earlab.workspace.gallery.templates import Reference, Templates
 if TYPE_CHECKING:
     from earlab.workspace import Workspace
 
-# How far a pair must score above each ear's other near strangers. It is stricter than a search,
-# since every pair in the gallery has had its chance to score high.
-LEAD = 3.0
+# A pair must stand out by this much more than in a search, since every pair in the gallery has
+# had its chance to score high.
+LEAD = 1.5
 _BATCH = 512
 _NEIGHBOURS = 64  # Many of them are further ears of the same few subjects.
 _STRANGERS = 8
@@ -85,6 +84,5 @@ class Doubles:
             scores = matcher.scores(ear.template, [other.template for other in others]).tolist()
             for at, (other, score) in enumerate(zip(others, scores, strict=True)):
                 rivals = [] if other.sha256 == ear.sha256 else scores[:at] + scores[at + 1 :]
-                leads = not rivals or score > statistics.median(rivals) + LEAD
-                if leads and matcher.stands_out(score, size**2):
+                if matcher.stands_out(score - LEAD, size**2, rivals):
                     yield ear, other, score

@@ -1,6 +1,5 @@
 """From a photo's file to what the gallery stores. This runs on threads or on a cluster."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ from earlab.core.geometry import Ear
 from earlab.core.imaging.load import load_image
 from earlab.core.labelled import Sample
 from earlab.core.locate import Locator, load_locator
-from earlab.core.locate.locator import side_of
+from earlab.core.locate.locator import with_side
 from earlab.core.match.default import Template, load_matcher
 from earlab.workspace.gallery.records import encode_picture
 from earlab.workspace.images import Digest, digest_file
@@ -53,5 +52,5 @@ def extract(recipe: Recipe, sample: Sample) -> Extract | None:
 def ear_of(sample: Sample, image: Image, locator: Locator) -> Ear | None:
     """Return a sample's own ear, or else the best that is found, preferring the side it names."""
     if ear := sample.ear:
-        return ear if ear.side else replace(ear, side=side_of(image, ear))
+        return with_side(image, ear)
     return min(locator.locate(image), key=lambda ear: ear.side != sample.side, default=None)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,7 +13,7 @@ from earlab.core.errors import EarLabError
 from earlab.core.geometry import Ear
 from earlab.core.imaging.load import as_image
 from earlab.core.match.classic import best_per_subject
-from earlab.core.match.default import Template
+from earlab.core.match.default import Template, subject_scores
 from earlab.core.match.methods import Method
 from earlab.core.progress import Progress, Step
 from earlab.workspace.executors import in_order
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
 
 SHORTLIST = 1000  # The ears that are scored in full; a smaller gallery needs no FAISS.
 _RIVALS = 20  # Further subjects, against whom the best must stand out.
+# Only ears of one side can be weighed, so an opposite ear is shown only if it leads by this much.
+_OPPOSITE_LEAD = 3
 MAX_CLASSIC = 20_000  # The papers' vectors are long, and are all held in memory.
 
 
@@ -44,7 +47,7 @@ class Probe(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """A subject, shown by their most alike ear. A higher score is more alike.
+    """A subject, shown by one of their most alike ears. A higher score is more alike.
 
     `opposite` says that this ear and the probe are from different sides of the head. `agreement`
     is the default matcher's map from 0 to 1 over the ear's region, NaN where nothing counted.
@@ -87,24 +90,28 @@ class DefaultSearch:
             self._all = self._references(self._index.ids())
 
     def __call__(self, probes: Sequence[Probe], top: int) -> Ranking:
-        """Rank by the mean, over the probes, of each subject's best score."""
+        """Rank by the mean, over the probes, of each subject's score."""
         matcher = self._matcher
         templates = [matcher.template(*probe) for probe in probes]
         references = self._shortlist(templates, top) if self._all is None else self._all
         if not references:
             return Ranking([], False, 0)
+        scores = self._scores(templates, references)
+        if self._all is None:
+            references, scores = self._finalists(templates, references, scores, top + _RIVALS)
         stored = [reference.template for reference in references]
-        scores = np.array([matcher.scores(template, stored) for template in templates])
         _, labels = np.unique([ear.subject for ear in references], return_inverse=True)
-        best = best_per_subject(scores, labels)
-        leaders = _leaders(*best, top)
+        best = subject_scores(scores, labels).values
+        opposite = np.not_equal.outer(*([x.mirrored for x in part] for part in (templates, stored)))
+        shown = best_per_subject(scores - _OPPOSITE_LEAD * opposite, labels).rows
+        leaders = _leaders(best, shown, top)
         entries = entries_by_id(self._workspace, (references[row].id for _, _, row in leaders))
         candidates = [
             _candidate(entry, score, probes[at], matcher.agreement(templates[at], stored[row]))
             for score, at, row in leaders
             if (entry := entries.get(references[row].id))
         ]
-        *rivals, first = np.sort(best.values.mean(axis=0)).tolist()
+        *rivals, first = np.sort(best.mean(axis=0)).tolist()
         return Ranking(candidates, matcher.stands_out(first, self._size, rivals), self._size)
 
     def _shortlist(self, templates: Sequence[Template], top: int) -> list[Reference]:
@@ -112,11 +119,26 @@ class DefaultSearch:
         centre, count = np.mean([template.vector for template in templates], axis=0), SHORTLIST
         while True:
             references = self._references(self._index.nearest(centre[None], count)[0])
-            if len({ear.subject for ear in references}) >= top + _RIVALS or count >= len(
-                self._index
-            ):
+            subjects = {ear.subject for ear in references}
+            if len(subjects) >= top + _RIVALS or count >= len(self._index):
                 return references
             count *= 4
+
+    def _finalists(
+        self, templates: Sequence[Template], references: list[Reference], scores: Array, count: int
+    ) -> tuple[list[Reference], Array]:
+        """Keep the leading subjects, and score their ears that were not on the shortlist too."""
+        names, labels = np.unique([ear.subject for ear in references], return_inverse=True)
+        leading = np.argsort(-subject_scores(scores, labels).values.mean(axis=0))[:count]
+        kept = np.isin(labels, leading)
+        ids = self._templates.ids_of(names[leading].tolist())
+        more = self._references(np.setdiff1d(ids, [ear.id for ear in references]))
+        finalists = [*compress(references, kept), *more]
+        return finalists, np.hstack([scores[:, kept], self._scores(templates, more)])
+
+    def _scores(self, templates: Sequence[Template], references: Sequence[Reference]) -> Array:
+        stored = [reference.template for reference in references]
+        return np.array([self._matcher.scores(template, stored) for template in templates])
 
     def _references(self, ids: Array) -> list[Reference]:
         wanted = (ear_id for ear_id in ids.tolist() if ear_id not in self._leave_out)

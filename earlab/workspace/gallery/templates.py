@@ -93,6 +93,11 @@ class Templates:
             Reference(n, name, sha256, Template.from_bytes(data)) for n, name, sha256, data in rows
         ]
 
+    def ids_of(self, subjects: Iterable[str]) -> list[int]:
+        """Return the ids of all these subjects' ears."""
+        query = "SELECT id FROM gallery WHERE subject = ?"
+        return [row[0] for subject in subjects for row in self._store.rows(query, [subject])]
+
     def _rebuild(self, matcher: Matcher, progress: Progress) -> None:
         # Two ranges, as SQLite would read the whole index for "!=".
         query = "SELECT ear_id FROM gallery_templates WHERE model < :id OR model > :id"

@@ -98,6 +98,31 @@ def test_pairs_of_one_occasion_are_left_out(calibration):
     assert cell.cllr_min <= cell.cllr < 0.7
 
 
+def test_a_source_counts_the_same_however_many_pairs_it_has():
+    rng, people = np.random.default_rng(0), np.arange(400) % 40
+    hard, easy = (
+        Pairs(
+            np.r_[rng.normal(mean, 1, 400), rng.normal(0, 1, 400)],
+            np.r_[people, people],
+            np.r_[people, (people + 4) % 40],
+            np.full(800, source),
+        )
+        for source, mean in enumerate((2, 5))
+    )
+    lines = [
+        fit_calibration(
+            {Condition(96, "similar"): Pairs(*map(np.concatenate, zip(*parts, strict=True)))},
+            MATCHER,
+            "x",
+        )
+        .cells[0]
+        .line
+        for parts in ([hard, easy], [hard, hard, hard, easy], [hard])
+    ]
+    assert lines[0][:2] == pytest.approx(lines[1][:2], rel=1e-3)
+    assert lines[0].offset < lines[2].offset - 0.2
+
+
 def test_ratios_are_clipped_and_name_their_population(calibration):
     ear, (cell,) = Seen(500.0, "left", 120, 0.6), calibration.cells
     weight = calibration.weigh(MATCHER, ear, ear)

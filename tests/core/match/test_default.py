@@ -2,13 +2,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.linear_model import LinearRegression
 
 import earlab
 from earlab.core.files import shipped
 from earlab.core.geometry import opposite
 from earlab.core.match.adapt import adapt_matcher, within_whitening
-from earlab.core.match.default import Template, load_matcher
+from earlab.core.match.default import Template, load_matcher, subject_scores
 from earlab.core.match.patches import SHIFT, SHIFT_COST, THIN, best_patches
+from earlab.core.match.usual import Usual
 from earlab.workspace.formats.manifest import read_manifest
 
 
@@ -46,6 +48,36 @@ def test_a_score_is_symmetric_and_ignores_the_rest_of_the_gallery(samples):
     matcher, (probe, *others) = load_matcher(), map(template_of, samples[:6])
     together = matcher.scores(probe, others)
     assert together == pytest.approx([matcher.scores(t, [probe])[0] for t in others], abs=1e-4)
+
+
+def test_usual_patterns_are_removed_by_weighted_least_squares():
+    rng = np.random.default_rng(0)
+    patterns, features = rng.normal(size=(3, 10, 4)), rng.normal(size=(10, 4))
+    weights = rng.choice([0, 0.3, 1], 10)
+    fit = LinearRegression(fit_intercept=False)
+    fit.fit(rows := patterns.reshape(3, -1).T, features.ravel(), weights.repeat(4))
+    expected = features - fit.predict(rows).reshape(10, 4)
+    assert Usual(patterns).remove(features, weights) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ([4, 4, 4], [5, 0, 0]),  # Several good matches beat a lucky one.
+        ([12, 0, 0, 0], [4, 4, 4, 4]),  # A clear match needs no others.
+        ([3], [3.5, *[0] * 20]),  # Many tries are allowed for.
+    ],
+)
+def test_a_subjects_ears_are_weighed_together(first, second):
+    labels = np.repeat([0, 1], [len(first), len(second)])
+    values, rows = subject_scores(np.array([first + second], float), labels)
+    assert values[0, 0] > values[0, 1]
+    assert rows.tolist() == [[0, len(first)]]
+
+
+def test_a_subject_with_one_ear_or_equal_ears_has_that_score():
+    values, _ = subject_scores(np.array([[2.5, -1, 900, -1]]), np.array([0, 1, 2, 1]))
+    assert values[0] == pytest.approx([2.5, -1, 900])
 
 
 def test_a_stored_template_scores_as_a_fresh_one(samples):

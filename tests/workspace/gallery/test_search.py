@@ -52,6 +52,23 @@ def test_an_opposite_ear_is_found_and_marked(gallery, people):
     assert other.score == pytest.approx(same.score, rel=0.05)
 
 
+def test_a_candidate_is_shown_by_an_ear_of_the_probes_side_unless_the_other_is_far_closer(
+    gallery, people, tmp_path
+):
+    image, ear, _ = probe_of(people[1])
+    mirrored = replace(ear, cx=image.shape[1] - ear.cx, angle=-ear.angle, side="right")
+    save_image(path := tmp_path / "right.png", image[:, ::-1])
+    nudged = replace(mirrored, cx=mirrored.cx + 1)
+    gallery.enroll([Sample(path, "R02", "right", nudged)])
+    (first,) = gallery.search(Probe(image[:, ::-1], mirrored), top=1).candidates
+    assert (first.image.name, first.opposite) == ("right.png", False)
+    gallery.merge(["R02", "R03"], "both")
+    image, ear, _ = probe_of(people[2])
+    mirrored = replace(ear, cx=image.shape[1] - ear.cx, angle=-ear.angle, side="right")
+    (first,) = gallery.search(Probe(image[:, ::-1], mirrored), top=1).candidates
+    assert (first.image, first.opposite) == (people[2].image, True)
+
+
 def test_probes_together_score_their_mean(gallery, people):
     probes = [probe_of(sample) for sample in people[:2]]
     first, second = (scores(gallery.search(probe)) for probe in probes)
@@ -92,6 +109,17 @@ def test_the_shortlist_widens_until_it_holds_enough_people(gallery, people, work
     monkeypatch.setattr(search, "SHORTLIST", 1)
     with Workspace(workspace.folder) as again:
         assert scores(again.gallery.search(probe_of(people[4]), top=3)) == pytest.approx(exhaustive)
+
+
+def test_a_subjects_score_counts_ears_that_missed_the_shortlist(
+    gallery, people, workspace, monkeypatch
+):
+    gallery.merge([person.subject for person in people[2:5]], people[4].subject)
+    exhaustive = scores(gallery.search(probe_of(people[4]), top=1))
+    monkeypatch.setattr(search, "SHORTLIST", 1)
+    monkeypatch.setattr(search, "_RIVALS", 0)
+    with Workspace(workspace.folder) as again:
+        assert scores(again.gallery.search(probe_of(people[4]), top=1)) == pytest.approx(exhaustive)
 
 
 def test_a_search_sees_what_another_process_changed(workspace, gallery, people):
