@@ -17,11 +17,15 @@ FIRST_SIZES = (192, 96, 48, 30)
 FINEST_SIZE = 3072
 SMALLEST_EAR = 20
 REPORTED, SURE = 0.5, 0.9
-_FINEST_TURNED = 384
+_FINEST_AGAIN = 384  # For a second look at a changed picture.
+_STRETCHES = (0.8, 1.25)
+_LIFTED = (255 * np.linspace(0, 1, 256) ** 0.5).astype(np.uint8)
 _STRONG, _WEAK = 0.25, 0.04  # Strengths of proposals.
 _MOST_STRONG, _MOST_WEAK = 100, 4
 # An ear's log-odds are these times its `_evidence`.
 _CALIBRATION = np.array([1.24, 1.13, -2.5, 1.17, -0.3])
+
+Views = Iterator[tuple[Image, Array]]  # Changed copies of an image, each with its map back.
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +39,9 @@ class Finder:
         """Return the ears with a confidence of `least` or more, best first."""
         ears = self._scan(image, FINEST_SIZE, weak=True)
         if not ears or ears[0].confidence < SURE:
-            ears = _distinct([*ears, *self._scan_turned(image)])
+            ears = _distinct([*ears, *self._scan_again(image, _turned)])
+        if not ears or ears[0].confidence < REPORTED:
+            ears = _distinct([*ears, *self._scan_again(image, _stretched)])
         return [ear for ear in ears if ear.confidence >= least]
 
     def correct(self, image: Image, roughs: Sequence[Ear]) -> list[Ear]:
@@ -65,16 +71,31 @@ class Finder:
                 break
         return ears
 
-    def _scan_turned(self, image: Image) -> Iterator[Ear]:
-        """Yield the sure ears of the other quarter turns."""
-        turned = fit_within(image, 3 * _FINEST_TURNED)
-        to_image = np.diag([max(image.shape[:2]) / max(turned.shape[:2])] * 2 + [1])
-        for _ in range(3):
-            to_image = to_image @ [[0, 1, 0], [-1, 0, len(turned)], [0, 0, 1]]
-            turned = cv2.rotate(turned, cv2.ROTATE_90_CLOCKWISE)
-            for ear in self._scan(turned, _FINEST_TURNED, weak=False):
+    def _scan_again(self, image: Image, changes: Callable[[Image], Views]) -> Iterator[Ear]:
+        """Yield the sure ears in changed copies of the image."""
+        small = fit_within(image, 3 * _FINEST_AGAIN)
+        scale = np.diag([max(image.shape[:2]) / max(small.shape[:2])] * 2 + [1])
+        for view, to_small in changes(small):
+            for ear in self._scan(view, _FINEST_AGAIN, weak=False):
                 if ear.confidence >= SURE:
-                    yield ear.transformed(to_image)
+                    yield ear.transformed(scale @ to_small)
+
+
+def _turned(image: Image) -> Views:
+    """Yield the other quarter turns."""
+    back = np.eye(3)
+    for _ in range(3):
+        back = back @ [[0, 1, 0], [-1, 0, len(image)], [0, 0, 1]]
+        image = cv2.rotate(image, cv2.ROTATE_90_CLOCKWISE)
+        yield image, back
+
+
+def _stretched(image: Image) -> Views:
+    """Yield it narrower and wider, with its shadows lifted: for odd shapes and harsh light."""
+    lifted, (height, width) = cv2.LUT(image, _LIFTED), image.shape[:2]
+    for stretch in _STRETCHES:
+        across = round(width * stretch)
+        yield cv2.resize(lifted, (across, height)), np.diag([width / across, 1, 1])
 
 
 def _evidence(image: Image, rough: Ear, before: Verdict, after: Verdict) -> list[float]:

@@ -47,6 +47,13 @@ def test_dark_grey_and_tight_pictures_work(photo):
     assert dice(replace(found, cx=found.cx + left, cy=found.cy + top), ear) > 0.85
 
 
+def test_dark_frames_of_twice_their_true_width_work(samples):
+    for sample in samples[:24:3]:
+        dark = (255 * (earlab.load_image(sample.image) / 255) ** 2.5).astype(np.uint8)
+        ear, true = earlab.locate(cv2.resize(dark, None, fx=2, fy=1))[0], sample.ear
+        assert np.hypot(ear.cx / 2 - true.cx, ear.cy - true.cy) < 0.3 * true.semi_major
+
+
 @pytest.mark.parametrize("shape", [(1, 1), (2, 3000), (3000, 2, 3), (300, 400, 3)])
 def test_pictures_of_nothing_have_no_ear(shape):
     assert earlab.locate(np.zeros(shape, np.uint8)) == []
