@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from earlab.gui.window import Window
 
 _COLLECT_EVERY_MS, _PRELOAD_AFTER_MS = 50, 1000
+_LOCKED_S = 1.0  # Past this, the window says that the workspace is locked, and does not freeze.
 
 
 def run(paths: Sequence[Path] = ()) -> int:
@@ -35,6 +36,7 @@ def launch(paths: Sequence[Path]) -> "Window":
     from earlab.gui.theme import settings
     from earlab.gui.window import PAGES, Window
     from earlab.workspace import is_workspace
+    from earlab.workspace.store import wait_at_most
 
     # The window's thread waits this long for the interpreter after each call into Qt.
     sys.setswitchinterval(0.0002)
@@ -52,6 +54,7 @@ def launch(paths: Sequence[Path]) -> "Window":
         is_folder = any(path.is_dir() and not is_workspace(path) for path in paths)
         page = "Annotate" if is_folder else "Inspect"
     window = Window(first_workspace(paths), page)
+    wait_at_most(_LOCKED_S)
     sys.excepthook = lambda kind, error, trace: window.bench.messages.error(error)
     signal.signal(signal.SIGINT, lambda *_: app.exit(130))
     app.aboutToQuit.connect(window.bench.close)

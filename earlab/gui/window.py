@@ -9,6 +9,7 @@ from PySide6.QtCore import QByteArray, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QSplitter, QTabWidget, QWidget
 
+from earlab.core.errors import EarLabError
 from earlab.core.progress import Progress, Step
 from earlab.gui.actions import SEPARATOR, Action, HelpSheet, Menus
 from earlab.gui.bench import Bench
@@ -24,6 +25,7 @@ from earlab.workspace import Workspace
 
 PAGES = ("Annotate", "Inspect", "Search", "Compare", "Train")
 _SCHEMES: dict[Scheme, str] = {"system": "Follow the system", "light": "Light", "dark": "Dark"}
+_CHANGES = ("workspace_changed", "image_changed", "activated")  # Methods of a page, in order.
 _SIZE, _MESSAGE_MS = QSize(1500, 920), 8000
 
 
@@ -75,7 +77,7 @@ class Window(QMainWindow):
         """Bring a page to the front, building it the first time."""
         if name not in self.pages:
             self.pages[name] = _page_class(name)(self.bench)
-            self._missed[self.pages[name]] = {"workspace_changed", "image_changed"}
+            self._missed[self.pages[name]] = set(_CHANGES)
             holder = self.tabs.widget(PAGES.index(name))
             if holder and (layout := holder.layout()):
                 layout.addWidget(self.pages[name])
@@ -86,8 +88,7 @@ class Window(QMainWindow):
             self._front = page
             self.tabs.setCurrentIndex(PAGES.index(name))
             self.menus.fill(self._action_table(page))
-            self._catch_up()
-            page.activated()
+            self._tell("activated")
             if not self.tabs.tabBar().hasFocus():
                 page.setFocus()
         return page
@@ -210,22 +211,24 @@ class Window(QMainWindow):
 
     def _enter_workspace(self) -> None:
         self._name_window()
-        self._tell("workspace_changed")
-        if self._front:
-            self._front.activated()
+        self._tell("workspace_changed", "activated")
 
-    def _tell(self, change: str) -> None:
+    def _tell(self, *changes: str) -> None:
         for missed in self._missed.values():
-            missed.add(change)
+            missed.update(changes)
         self._catch_up()
 
     def _catch_up(self) -> None:
-        if page := self._front:
-            missed, self._missed[page] = self._missed[page], set()
-            if "workspace_changed" in missed:
-                page.workspace_changed()
-            if "image_changed" in missed:
-                page.image_changed()
+        """Tell the front page what it missed. If the workspace is locked, it is told later."""
+        for change in _CHANGES:
+            if (page := self._front) and change in self._missed[page]:
+                self._missed[page].remove(change)
+                try:
+                    getattr(page, change)()
+                except EarLabError as error:
+                    self._missed[page].add(change)
+                    self.bench.messages.error(error)
+                    return
 
 
 def _page_class(name: str) -> type[Page]:

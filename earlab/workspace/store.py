@@ -4,6 +4,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,12 @@ from earlab.core.errors import EarLabError, FileError
 
 FORMAT = 1
 WAIT_S = 60
+_patience = ContextVar[float]("patience", default=WAIT_S)
 _APPLICATION_ID = int.from_bytes(b"EarL")
 _READ_ONLY = "cannot be changed, as the workspace is read-only: work on a copy"
+_BUSY = "a long job or another program has it locked: try again when that has finished"
 _CAUSES = {
-    sqlite3.SQLITE_BUSY: f"another program has kept it locked for {WAIT_S} seconds",
+    sqlite3.SQLITE_BUSY: _BUSY,
     sqlite3.SQLITE_CANTOPEN: "cannot be opened or changed: the folder is read-only or has gone",
     sqlite3.SQLITE_CORRUPT: "the workspace is damaged or cut short: restore it from a backup",
     sqlite3.SQLITE_FULL: "the disk is full, so the last change was not stored",
@@ -26,6 +29,11 @@ _CAUSES = {
 }
 
 Values = Sequence[Any] | Mapping[str, Any]
+
+
+def wait_at_most(seconds: float) -> None:
+    """Set how long this thread waits for a locked workspace. Others keep `WAIT_S`."""
+    _patience.set(seconds)
 
 
 class Store:
@@ -50,7 +58,7 @@ class Store:
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """Store all of the block's changes, or none. Blocks nest; others wait, so be brief."""
-        with self._writer, self._connection() as db:
+        with self._turn(), self._connection() as db:
             nested = db.in_transaction
             db.execute("SAVEPOINT inner" if nested else "BEGIN IMMEDIATE")
             try:
@@ -87,7 +95,7 @@ class Store:
 
     def purge(self) -> None:
         """Write the file afresh: SQLite blanks a deleted row, but not copies from its moves."""
-        with self._writer, self._connection() as db:
+        with self._turn(), self._connection() as db:
             db.execute("VACUUM")
 
     def close(self) -> None:
@@ -95,6 +103,16 @@ class Store:
         idle, self._idle = self._idle, []
         for db in idle:
             db.close()
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """Wait for this process's other writers, for as long as they take unless told otherwise."""
+        if not self._writer.acquire(timeout=_patience.get() if _patience.get() < WAIT_S else -1):
+            raise FileError(self.path, _BUSY)
+        try:
+            yield
+        finally:
+            self._writer.release()
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
@@ -109,6 +127,7 @@ class Store:
             except IndexError:
                 db = self._connect()
             self._thread.db = db
+            db.execute(f"PRAGMA busy_timeout = {1000 * _patience.get():.0f}")
             yield db
         except sqlite3.DatabaseError as error:
             if cause := _CAUSES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF):
@@ -132,7 +151,7 @@ class Store:
         db = sqlite3.connect(
             f"file://{address}?mode={self._mode}",
             uri=True,
-            timeout=WAIT_S,
+            timeout=_patience.get(),
             isolation_level=None,
             check_same_thread=False,
         )

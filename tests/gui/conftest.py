@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication
 
 from earlab.gui.window import Window
 from earlab.workspace import Workspace
+from earlab.workspace.store import WAIT_S, wait_at_most
 
 
 @pytest.fixture(autouse=True)
@@ -62,6 +63,14 @@ def open_window(qtbot, tmp_path, settle, no_leaks):
     for window in windows:
         window.close()
         window.deleteLater()
+
+
+@pytest.fixture
+def impatient():
+    """As in the application, the window's thread does not wait long for a locked workspace."""
+    wait_at_most(0.01)
+    yield
+    wait_at_most(WAIT_S)
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 import shutil
+import sqlite3
 import threading
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -228,3 +230,22 @@ def test_tab_reaches_every_control(open_window, name):
     usable = {each for each in controls if each.isVisible() and each.isEnabled()}
     assert usable - reached <= set(window.sidebar.filter.children())
     assert {window.sidebar.table, window.tabs.tabBar()} <= reached
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_a_locked_workspace_freezes_no_page(open_window, settle, qtbot, impatient, page):
+    window = open_window(page, PROBES)
+    with closing(sqlite3.connect(window.bench.workspace.store.path)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        window.bench.step(1)
+        qtbot.waitUntil(lambda: window.bench.current.id == 2)
+        for name in PAGES:
+            window.open_page(name)
+        assert all("has it locked" in problem for problem in window.banner.problems)
+    settle(window)
+    window.banner.dismiss()
+    for name in PAGES:
+        window.open_page(name)
+        settle(window)
+    assert window.banner.problems == [] and window.pages["Compare"].cases.count() == 1
+    assert window.pages["Annotate"].desk.label.ellipse

@@ -89,9 +89,13 @@ class Desk(QObject):
     def reload(self) -> None:
         """Read the current image's labels again."""
         file, ears = self.bench.current, None
-        self._held = self.labels.get(file.id) if file else ()
-        if file and not self.blind:
-            ears = self.labels.suggestions.get(file.id)
+        try:
+            self._held = self.labels.get(file.id) if file else ()
+            if file and not self.blind:
+                ears = self.labels.suggestions.get(file.id)
+        except EarLabError as error:  # The last image's labels must not stay on this one.
+            self._held = ()
+            self.bench.messages.error(error)
         self.shown = with_suggestions(self._held, ears)
         untouched = all(label.is_blank for label in self._held)
         self.waiting = bool(file) and untouched and ears is None and not self.blind

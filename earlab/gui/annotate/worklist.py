@@ -10,6 +10,7 @@ from typing import Literal
 from PySide6.QtCore import QObject, Signal
 
 from earlab.core.arrays import Image
+from earlab.core.errors import EarLabError
 from earlab.core.imaging.load import load_image
 from earlab.core.progress import Progress
 from earlab.gui.annotate.desk import Desk
@@ -65,7 +66,11 @@ class Worklist(QObject):
         labels = self._desk.labels
         if image_ids is not None:
             self._edited_meanwhile.update(image_ids)
-            statuses, checked = _shown(image_ids, labels.statuses(image_ids))
+            try:
+                statuses, checked = _shown(image_ids, labels.statuses(image_ids))
+            except EarLabError:  # The workspace is locked, and a job can wait for it.
+                self.refresh()
+                return
             self.done.difference_update(image_ids)
             self.done.update(checked)
             self._bench.images.set_statuses(statuses)

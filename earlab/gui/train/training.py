@@ -87,7 +87,6 @@ class Training(Task):
         parts = column((self.plot, 1000), self.table, footer, None, margin=MARGIN, gap=MARGIN)
         self.results.setLayout(parts)
         self.kind.currentIndexChanged.connect(self.refresh)
-        self.refresh()
 
     def start(self) -> None:
         read, workspace, self._errors = self.source.reader(), self.bench.workspace, []

@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
@@ -168,3 +171,16 @@ def test_the_preview_follows_a_drag(page, drag, press):
 def test_no_key_has_two_meanings(window):
     keys = [key.toString() for x in window.menus.table if x.run for key in x.shortcuts()]
     assert len(keys) == len(set(keys))
+
+
+@pytest.mark.usefixtures("impatient")
+def test_a_locked_workspace_puts_no_label_on_the_wrong_image(window, page, labels, press, qtbot):
+    with closing(sqlite3.connect(labels.workspace.store.path)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        QTest.keyClick(window.focusWidget(), Qt.Key_Return)
+        assert "Not stored" in window.banner.problems[0] and window.bench.current.id == 1
+        window.bench.step(1)
+        qtbot.waitUntil(lambda: window.bench.current.id == 2)
+        assert page.desk.shown == ()
+    press("PgUp", "Return")
+    assert list(labels.all()) == [1]
