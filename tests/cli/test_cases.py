@@ -51,7 +51,7 @@ def test_a_labs_calibration_is_written_and_adopted(capsys, tmp_path, monkeypatch
     assert status == 0 and "Cllr-min" in out and (tmp_path / "out" / "tippett.png").is_file()
     assert load_calibration(tmp_path / "out" / "calibration.json").population == "Rendered people."
     found = json.loads(
-        run(capsys, "compare", PROBE, R03 / "R03-left.jpg", "--json", *options[4:])[1]
+        run(capsys, "compare", PROBE, R03 / "R03-left-turned.jpg", "--json", *options[4:])[1]
     )
     assert found["log10_lr"] > 0 and found["population"] == "Rendered people."
     assert run(capsys, "calibrate", DATA / "probes.csv", *options)[0] == 1

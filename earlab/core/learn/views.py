@@ -167,7 +167,8 @@ def _record(
 
     def to_sensor(region: tuple[int, int], samples: int) -> Array:
         matrix = samples * axes / region
-        return np.c_[matrix, (samples * sensor - 1 - matrix @ np.subtract(region, 1)) / 2]
+        shift = (samples * sensor - 1 - matrix @ np.subtract(region, 1)) / 2
+        return np.column_stack([matrix, shift])
 
     samples, edge = 1 + poor, cv2.BORDER_REPLICATE
     fine = cv2.warpAffine(light, to_sensor(_DRAWN, samples), samples * sensor, borderMode=edge)
