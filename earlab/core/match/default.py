@@ -157,7 +157,7 @@ class Matcher:
         counted = pooled(cells, weights)
         # einsum stays on this thread, where a BLAS product would wake others for little work.
         vector = np.einsum("i,ij->j", counted, self.projection[:-1]) + self.projection[-1]
-        patches = np.rint(127 * unit(cells @ self.mixing)).astype(np.int8)
+        patches = np.rint(127 * unit(np.einsum("ci,ij->cj", cells, self.mixing))).astype(np.int8)
         shares = np.rint(255 * weights).astype(np.uint8)
         return Template(unit(vector), patches.reshape(*weights.shape, -1), shares, mirrored)
 
