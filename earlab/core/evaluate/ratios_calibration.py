@@ -133,12 +133,14 @@ class Weight:
             ]
         low, high = (rounded(10**bound) for bound in self.cell.bounds)
         clip = f"The ratio is clipped: validation supports only {low} to {high}."
+        worst = self.cell.worst_cllr
+        hardest = f", and {worst:.2f} on the hardest source" if worst > self.cell.cllr else ""
         return [
             in_words(self.log10_lr),
             *([clip] if self.clipped else []),
             f"Population: {self.population}",
             f"Condition: {self.cell.condition}, allowing for blur; Cllr {self.cell.cllr:.2f} on "
-            f"{self.cell.people:,} people, each left out of the fit.",
+            f"{self.cell.people:,} people, each left out of the fit{hardest}.",
         ]
 
     @classmethod

@@ -158,10 +158,16 @@ def _fit_cell(condition: Condition, pairs: Pairs) -> Cell | None:
     lows, highs = zip(*(ratios.empirical_bounds(*part) for part in parts), strict=True)
     bounds = max(lows), min(highs)
     worst = max(ratios.cllr(same.clip(*bounds), other.clip(*bounds)) for same, other in parts)
-    same, different = (held_out[kind].clip(*bounds) for kind in (genuine, ~genuine))
+    # Sources count as in the fit, or one's true pairs would be judged against another's strangers.
+    same, different = (
+        held_out[kind]
+        .clip(*bounds)
+        .repeat(np.rint(4 * share[kind] / share[kind].min()).astype(int))
+        for kind in (genuine, ~genuine)
+    )
     curves = [tuple(ratios.tippett(x, TIPPETT_AT).round(4).tolist()) for x in (same, different)]
     return Cell(
-        *(condition, line, bounds, people, len(same), len(different)),
+        *(condition, line, bounds, people, int(genuine.sum()), int((~genuine).sum())),
         cllr=round(ratios.cllr(same, different), 4),
         worst_cllr=round(worst, 4),
         cllr_min=round(ratios.cllr_min(same, different), 4),

@@ -109,18 +109,18 @@ def test_a_source_counts_the_same_however_many_pairs_it_has():
         )
         for source, mean in enumerate((2, 5))
     )
-    lines = [
+    once, thrice, alone = (
         fit_calibration(
             {Condition(96, "similar"): Pairs(*map(np.concatenate, zip(*parts, strict=True)))},
             MATCHER,
             "x",
-        )
-        .cells[0]
-        .line
+        ).cells[0]
         for parts in ([hard, easy], [hard, hard, hard, easy], [hard])
-    ]
-    assert lines[0][:2] == pytest.approx(lines[1][:2], rel=1e-3)
-    assert lines[0].offset < lines[2].offset - 0.2
+    )
+    assert once.line[:2] == pytest.approx(thrice.line[:2], rel=1e-3)
+    assert once.line.offset < alone.line.offset - 0.2
+    assert once.cllr == pytest.approx(thrice.cllr, abs=0.02) and once.cllr < once.worst_cllr
+    assert (once.genuine_pairs, thrice.genuine_pairs) == (800, 1600)
 
 
 def test_ratios_are_clipped_and_name_their_population(calibration):
