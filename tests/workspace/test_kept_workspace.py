@@ -1,16 +1,22 @@
-"""`format-1` is a workspace as the first release wrote it. Every release must open it as it is."""
+"""A workspace and files as the first release wrote them. Every release must open them as they are.
+
+The kept matcher is tiny, with random weights.
+"""
 
 import shutil
 from pathlib import Path
 
 import pytest
 
+from earlab.core.evaluate.ratios_calibration import load_calibration
 from earlab.core.geometry import Ear, dice
 from earlab.core.imaging.load import load_image
+from earlab.core.match.default import load_matcher
 from earlab.workspace import Workspace
 from earlab.workspace.gallery import Probe
 
 EAR = Ear(89.7, 119.9, 73.6, 33.3, 17.9, "left")
+FILES = Path(__file__).with_name("format-1-files")
 
 
 @pytest.fixture
@@ -45,6 +51,18 @@ def test_its_gallery_is_searched_with_todays_matcher_and_no_photos(kept):
     best, *others = kept.gallery.search(probe).candidates
     assert (best.subject, best.entry.ear, len(others)) == ("R01", EAR, 2)
     assert [sample.subject for sample in kept.gallery.missed()] == ["R09"]
+
+
+def test_a_kept_matcher_searches_it(kept):
+    kept.models.adopt("matcher", load_matcher(FILES / "matcher.npz"))
+    ranking = kept.gallery.search(Probe(load_image(kept.folder / "photos" / "R01.jpg"), EAR))
+    assert ranking.candidates[0].subject == "R01" and kept.matcher().mixing.shape == (8, 8)
+
+
+def test_a_kept_calibration_is_as_it_was():
+    (cell,) = load_calibration(FILES / "calibration.json").cells
+    assert cell.valid and cell.bounds == (-1.89, 2.01)
+    assert cell.line[:2] == pytest.approx((3.43726, -5.37622), abs=1e-5)
 
 
 def test_its_case_is_intact(kept):
