@@ -151,6 +151,7 @@ def _add_ratio(pages: Pages, scoring: Scoring) -> None:
         f"Cllr-min {cell.cllr_min:.3f}.",
         f"Misleading ratios: {cell.misleading_genuine:.1%} of one person's pairs, "
         f"{cell.misleading_impostor:.1%} of different people's.",
+        "Each source of images counts equally." * (cell.worst_cllr > cell.cllr),
         f"Bounds: {low} to {high}. Pairs share people, which makes these optimistic.",
         "The scores did not overlap, so the fit was penalised." * cell.line.penalised,
     )
