@@ -16,19 +16,28 @@ PARTS, DEPTH = 2, 32  # A cell's features: the wider view's, then the closer vie
 
 
 class Convolver(nn.Module):
-    """A region of size `INPUT` to `PARTS` unit vectors for each cell."""
+    """A region of size `INPUT` to `PARTS` unit vectors for each cell.
+
+    While it learns it may shorten those of hopeless cells, so that they disturb it less.
+    """
 
     def __init__(self) -> None:
         super().__init__()
         self.stem = nn.Sequential(
             convolution(1, 48, 2, 6), convolution(48, 96, 2, 4), _Block(96, 3)
         )
-        self.wide = nn.Sequential(convolution(96, 192, 2, 4), *_head(192, 1))
-        self.close = nn.Sequential(*_head(96, 2))
+        self.coarse = nn.Sequential(convolution(96, 192, 2, 4), _Block(192, 1))
+        self.wide, self.close = _head(192, 1), nn.Sequential(_Block(96, 1), _head(96, 2))
+        self.lengths = nn.Conv2d(192, PARTS, 1)
+        nn.init.constant_(self.lengths.get_parameter("bias"), 1.5)
 
     def forward(self, pixels: Tensor) -> Tensor:
-        shared = self.stem(pixels)
-        parts = [normalize(head(shared).float(), dim=1) for head in (self.wide, self.close)]
+        fine = self.stem(pixels)
+        coarse = self.coarse(fine)
+        parts = [normalize(part.float(), dim=1) for part in (self.wide(coarse), self.close(fine))]
+        if self.training:
+            lengths = self.lengths(coarse).float().sigmoid().chunk(PARTS, dim=1)
+            parts = [part * length for part, length in zip(parts, lengths, strict=True)]
         return torch.cat(parts, dim=1).flatten(2).transpose(1, 2)
 
 
@@ -59,6 +68,6 @@ class _Block(nn.Module):
         return torch.relu_(x + self.change(x))
 
 
-def _head(width: int, stride: int) -> list[nn.Module]:
+def _head(width: int, stride: int) -> nn.Module:
     out = nn.Conv2d(width, DEPTH, stride, stride, bias=False)
-    return [_Block(width, 1), out, nn.BatchNorm2d(DEPTH, affine=False)]
+    return nn.Sequential(out, nn.BatchNorm2d(DEPTH, affine=False))

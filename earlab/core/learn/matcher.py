@@ -30,9 +30,9 @@ from earlab.core.network import Network
 from earlab.core.parallel import in_threads
 from earlab.core.progress import Progress, Step
 
-GAINS = (1, 0.8, 0.6)  # Of the transformer, and of the convolver's wider and closer views.
+GAINS = (0.8, 0.8, 0.6)  # Of the transformer, and of the convolver's wider and closer views.
 COHORT, LENGTH = 96, 192
-KINDS, REAL_TURNS, RENDERED_TURNS = 6, 10, 6  # Of the usual patterns.
+KINDS, REAL_TURNS, RENDERED_TURNS, STRIPS = 6, 10, 6, 8  # Of the usual patterns.
 _WEIGHTS = cell_weights(vignette())
 
 
@@ -69,7 +69,7 @@ def learn_convolver(sources: Sources, people: People, progress: Progress) -> Con
     """Train the matcher's own network from scratch."""
     torch.manual_seed(0)
     net, batch = Convolver(), partial(people.batch, convolver.INPUT, 0.45)
-    loss, steps = partial(contrastive_loss, convolver.PARTS, 20), sources.scaled(11_000)
+    loss, steps = partial(contrastive_loss, convolver.PARTS, 30), sources.scaled(20_000)
     sources.step("convolver", net, partial(fit, net, batch, loss, steps, 6e-3, 1, progress, True))
     return net
 
@@ -99,7 +99,8 @@ def assemble(
     for group, count in ((people.real, REAL_TURNS), (rendered, RENDERED_TURNS)):
         ears = [features(views) for person in group for views in person.turns(rng)]
         patterns.append(_changes(ears, count))
-    usual = Usual(np.concatenate(patterns))
+    strips = features(people.strip(rng) for _ in range(sources.scaled(700)))
+    usual = Usual(np.concatenate([*patterns, _changes([strips], STRIPS)]))
 
     def particular(grids: Array) -> Array:
         return np.array([usual.remove(grid, _WEIGHTS) for grid in grids])
@@ -128,9 +129,9 @@ def _kinds(strangers: Array) -> Array:
     return np.array([strangers[clusters == number].mean(axis=0) for number in range(KINDS)])
 
 
-def _changes(ears: list[Array], count: int) -> Array:
-    """Return the main ways in which an ear's features change as the head turns."""
-    changes = np.concatenate([views - views.mean(axis=0) for views in ears])
+def _changes(groups: list[Array], count: int) -> Array:
+    """Return the main ways in which features change within a group, such as one ear's views."""
+    changes = np.concatenate([group - group.mean(axis=0) for group in groups])
     shares = randomized_svd(_counted(changes), count, random_state=0)[0]
     patterns: Array = np.einsum("ni,ncf->icf", shares, changes) / np.sqrt(len(changes))
     return patterns

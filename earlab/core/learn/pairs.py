@@ -28,7 +28,7 @@ class Person:
         views, side = self.views, any_of(self.views, rng).side
         if rng.random() < 0.7:
             views = [view for view in views if view.side == side]
-        if rng.random() < 0.1 and self.frontal:
+        if rng.random() < 0.07 and self.frontal:
             frontal = [view for view in self.frontal if view.side == side] or self.frontal
             views = [any_of(views, rng), any_of(frontal, rng)]
         first, second = rng.choice(len(views), 2, replace=len(views) < 2).tolist()
@@ -57,7 +57,9 @@ class People:
 
         About the share `poor` of the second views are small. Now and then all are strips.
         """
-        framing = strip_framing(rng) if rng.random() < 0.13 else WHOLE_EAR
+        framing = WHOLE_EAR
+        if rng.random() < 0.16:
+            framing, poor = strip_framing(rng), 0.1
         pairs = []
         for group, count in ((self.real, REAL), (self.rendered, RENDERED)):
             for number in rng.permutation(len(group))[:count]:
@@ -69,6 +71,12 @@ class People:
                     ]
                 )
         return (np.concatenate(np.swapaxes(pairs, 0, 1))[:, None],)
+
+    def strip(self, rng: np.random.Generator) -> Array:
+        """Return a network's input for a sharp strip of a new ear."""
+        ear = any_of(any_of(self.real, rng).views, rng)
+        region = redraw(ear, Shape.random(rng, 0.05, strip_framing(rng)), SIZE)
+        return network_input(region, np.ones_like(vignette()))
 
     def stranger(self, rng: np.random.Generator) -> Array:
         """Return a network's input for a new ear, in any view, framing and quality."""
@@ -88,7 +96,7 @@ class People:
         if rng.random() < 0.5:
             ear = ear.among(any_of(any_of(self.real, rng).views, rng), rng)
         visible = _vignette(size).copy()
-        if shape.centre.any() or rng.random() < 0.03:  # As when the whole image is the ear.
+        if shape.is_strip or rng.random() < 0.03:  # As when the whole image is the ear.
             visible.fill(1)
         if rng.random() < 0.04:  # As when a part is painted over.
             centre = (rng.random(2) * size).astype(int).tolist()

@@ -60,38 +60,48 @@ class Shape(NamedTuple):
     """What all views of a pair share: a warp that makes a new ear of an old one, and a framing."""
 
     warp: Array
-    scale: Array
-    centre: Array
+    framing: Array  # Two rows of a linear map, and the centre.
 
     @classmethod
     def random(cls, rng: np.random.Generator, amount: float, framing: Array) -> Self:
         """Return a smooth warp of about `amount` half-widths."""
-        return cls(amount * (_field(rng, 4) + _field(rng, 8) / 2), *framing)
+        return cls(amount * (_field(rng, 4) + _field(rng, 8) / 2), framing)
+
+    @property
+    def is_strip(self) -> bool:
+        """Whether it shows only a part of the ear."""
+        return self.framing is not WHOLE_EAR
+
+    def frame(self, points: Array) -> Array:
+        """Return where points of the region fall on the ear."""
+        framed: Array = points @ self.framing[:2] + self.framing[2]
+        return framed
 
 
-WHOLE_EAR = np.array([[1, 1], [0, 0]], np.float32)
+WHOLE_EAR = np.eye(3, 2, dtype=np.float32)
 
 
 def strip_framing(rng: np.random.Generator) -> Array:
-    """Return the scale and centre of a narrow strip that ends at the helix, as some sets hold."""
-    width, height = rng.uniform((0.42, 0.75), (0.8, 0.98))
-    centre = rng.uniform(0.9, 1.15) - width * MARGIN, rng.normal(0, 0.05)
-    return np.array([(width, height), centre], np.float32)
+    """Return a narrow strip along the ear's longest chord and its helix, as some sets hold."""
+    width, height = rng.uniform((0.42, 0.78), (0.72, 0.98))
+    edge, down, lean, shear = rng.normal((1, -0.04, 0.16, -0.04), (0.05, 0.05, 0.14, 0.04))
+    return np.array([(width, shear), (lean, height), (edge - width * MARGIN, down)], np.float32)
 
 
 def redraw(ear: Cutout, shape: Shape, size: tuple[int, int]) -> Image:
     """Return the region of an ear in a new shape, as sharp as it was photographed."""
-    return _draw(ear, _warped(_REGION * shape.scale + shape.centre, shape), size)
+    return _draw(ear, _warped(shape.frame(_REGION), shape), size)
 
 
 def photograph(
     ear: Cutout, shape: Shape, poor: bool, size: tuple[int, int], rng: np.random.Generator
 ) -> Image:
     """Return the region that the matcher would cut from a new photo. A `poor` one is small."""
-    points = _misplaced(ear.aspect, rng) * shape.scale + shape.centre
-    if shape.centre.any():
-        points += rng.normal(0, (0.04, 0.06))
-    points = _warped(points, shape)
+    points = _misplaced(ear.aspect, rng)
+    if shape.is_strip:
+        points *= np.exp(rng.normal(0, (0.08, 0.03)))
+        points += rng.normal(0, 0.06, 2)
+    points = _warped(shape.frame(points), shape)
     if rng.random() < 0.1:  # A tight crop, whose edge the matcher repeats.
         points.clip(rng.uniform(-1.2, -0.85, 2), rng.uniform(0.9, 1.2, 2), out=points)
     grey = _draw(ear, points, _DRAWN)
