@@ -20,7 +20,8 @@ from earlab.workspace.formats.manifest import write_manifest
 FOLDER = Path(__file__).parent
 FIRST_SEED = 1_000_000  # Far above the seeds that the shipped models learn from.
 PEOPLE, IN_THE_CLIP = 24, 3
-REDRAWN = {6: 32, 22: 27, 23: 29}  # These subjects' own seeds give pointed ears.
+# These subjects' own seeds give pointed ears, or ears too like another subject's.
+REDRAWN = {6: 39, 22: 27, 23: 29, 25: 33}
 WIDTH, HEIGHT, HEAD = 720, 800, (0, 7.15, 0.62)
 GALLERY_YAWS = {"left": 88, "left-turned": 66, "right": -88, "right-turned": -66}
 PROBE_YAWS = {3: 78, 7: 80, 10: -78, 14: 96, 18: -80, 22: 74, PEOPLE + 1: 82}
