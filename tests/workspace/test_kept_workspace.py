@@ -56,7 +56,7 @@ def test_its_gallery_is_searched_with_todays_matcher_and_no_photos(kept):
 def test_a_kept_matcher_searches_it(kept):
     kept.models.adopt("matcher", load_matcher(FILES / "matcher.npz"))
     ranking = kept.gallery.search(Probe(load_image(kept.folder / "photos" / "R01.jpg"), EAR))
-    assert ranking.candidates[0].subject == "R01" and kept.matcher().mixing.shape == (8, 8)
+    assert ranking.candidates[0].subject == "R01" and len(kept.matcher().gains) == 8
 
 
 def test_a_kept_calibration_is_as_it_was():

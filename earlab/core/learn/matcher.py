@@ -25,7 +25,7 @@ from earlab.core.locate import load_locator
 from earlab.core.match.adapt import within_whitening
 from earlab.core.match.default import Matcher, pooled, run_networks
 from earlab.core.match.region import CELLS, SIZE, cell_weights, vignette
-from earlab.core.match.usual import Usual
+from earlab.core.match.usual import Usual, counted, main_changes
 from earlab.core.network import Network
 from earlab.core.parallel import in_threads
 from earlab.core.progress import Progress, Step
@@ -98,13 +98,10 @@ def assemble(
     rendered = [Person(person.views[2:]) for person in people.rendered[:150]]
     for group, count in ((people.real, REAL_TURNS), (rendered, RENDERED_TURNS)):
         ears = [features(views) for person in group for views in person.turns(rng)]
-        patterns.append(_changes(ears, count))
+        patterns.append(main_changes(ears, _WEIGHTS, count))
     strips = features(people.strip(rng) for _ in range(sources.scaled(700)))
-    usual = Usual(np.concatenate([*patterns, _changes([strips], STRIPS)]))
-
-    def particular(grids: Array) -> Array:
-        return np.array([usual.remove(grid, _WEIGHTS) for grid in grids])
-
+    usual = Usual(np.concatenate([*patterns, main_changes([strips], _WEIGHTS, STRIPS)]))
+    particular = partial(usual.remove_all, weights=_WEIGHTS)
     depths = [transformer.DEPTH, *[convolver.DEPTH] * convolver.PARTS]
     gains = np.repeat(GAINS, depths).astype(np.float32)
     projection = _projection(
@@ -112,9 +109,7 @@ def assemble(
     )
     projection[:-1] *= np.tile(gains, CELLS // 4)[:, None]
     cohort = np.rint(127 * particular(strangers[:COHORT])).clip(-127, 127).astype(np.int8)
-    return Matcher.from_arrays(
-        Matcher(networks, usual, np.diag(gains), projection, cohort).arrays()
-    )
+    return Matcher.from_arrays(Matcher(networks, usual, gains, projection, cohort).arrays())
 
 
 def _strangers(people: People, count: int, seed: int) -> Array:
@@ -124,21 +119,9 @@ def _strangers(people: People, count: int, seed: int) -> Array:
 
 def _kinds(strangers: Array) -> Array:
     """Return the means of a few large clusters. These follow view and quality, not the person."""
-    places, scales, _ = randomized_svd(_counted(strangers), 64, random_state=0)
+    places, scales, _ = randomized_svd(counted(strangers, _WEIGHTS), 64, random_state=0)
     clusters = KMeans(KINDS, n_init=10, random_state=0).fit_predict(places * scales)
     return np.array([strangers[clusters == number].mean(axis=0) for number in range(KINDS)])
-
-
-def _changes(groups: list[Array], count: int) -> Array:
-    """Return the main ways in which features change within a group, such as one ear's views."""
-    changes = np.concatenate([group - group.mean(axis=0) for group in groups])
-    shares = randomized_svd(_counted(changes), count, random_state=0)[0]
-    patterns: Array = np.einsum("ni,ncf->icf", shares, changes) / np.sqrt(len(changes))
-    return patterns
-
-
-def _counted(grids: Array) -> Array:
-    return (grids * _WEIGHTS.reshape(-1, 1)).reshape(len(grids), -1)
 
 
 def _projection(

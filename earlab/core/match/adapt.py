@@ -1,28 +1,30 @@
 """Adapting the default matcher to a lab's own cameras and people, without PyTorch.
 
-The network stays as it is. What changes is how much each direction of its features counts:
-those along which one person's images differ, in this lab's conditions, count less.
+The networks stay as they are. What changes is the usual patterns that are taken out of features.
 """
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from earlab.core.arrays import Array
 from earlab.core.errors import EarLabError
+from earlab.core.geometry import Ear
 from earlab.core.imaging.load import load_image
 from earlab.core.labelled import Sample
 from earlab.core.locate import locate
 from earlab.core.locate.locator import with_side
 from earlab.core.match.default import Matcher, load_matcher
-from earlab.core.match.region import vignette, visibility
+from earlab.core.match.region import cell_weights, vignette, visibility
+from earlab.core.match.usual import Usual, main_changes
 from earlab.core.progress import Progress, Step, silent
 
 FEWEST_PEOPLE = 12
 MOST_PEOPLE, MOST_IMAGES_EACH = 600, 12
+CHANGES = 12  # The patterns that are learnt, at most.
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +39,8 @@ class Adaptation:
 
 class _Seen(NamedTuple):
     subject: str
-    cells: Array | None  # None where no ear was found.
+    ear: Ear | None
+    features: list[Array]  # Empty where no ear was found.
 
 
 def adapt_matcher(
@@ -61,7 +64,7 @@ def adapt_matcher(
     for sample in samples:
         if sample.subject and room.get(sample.subject):
             room[sample.subject] -= 1
-            seen.append(_Seen(sample.subject, _cells(matcher, sample, whole)))
+            seen.append(_Seen(sample.subject, *_see(matcher, sample, whole)))
             progress(Step("Describing ears", len(seen), total))
     tested = set(people[::3])
     visible = visibility(None, None) if whole else vignette()
@@ -87,34 +90,41 @@ def within_whitening(features: Array, people: Sequence[object], caution: float) 
     return matrix
 
 
-def _cells(matcher: Matcher, sample: Sample, whole: bool) -> Array | None:
+def _see(matcher: Matcher, sample: Sample, whole: bool) -> tuple[Ear | None, list[Array]]:
     image = load_image(sample.image)
     if whole:
-        return matcher.cells(image, None, visibility(None, None))
+        return None, matcher.features(image, None, visibility(None, None))
     if (ear := sample.ear or next(iter(locate(image)), None)) is None:
-        return None
+        return None, []
     ear = with_side(image, ear)
-    return matcher.cells(image, ear, visibility(ear, None))
+    return ear, matcher.features(image, ear, visibility(ear, None))
 
 
 def _adapt(matcher: Matcher, seen: Sequence[_Seen], visible: Array) -> Matcher:
-    found = [(subject, cells) for subject, cells in seen if cells is not None]
-    subjects = [subject for subject, _ in found]
-    if len(set(subjects)) == len(subjects):
+    """Add to the usual patterns what these images share, and how one person's differ."""
+    found = [each for each in seen if each.features]
+    names, people = np.unique([each.subject for each in found], return_inverse=True)
+    if not (repeats := len(found) - len(names)):
         raise EarLabError("no person has two images in which an ear was found")
-    grids = np.array([cells for _, cells in found])
-    vectors = np.array([matcher.unnormalised(cells, visible).vector for cells in grids])
-    caution = 0.5 + 200 / len(found)
-    arrays = matcher.arrays()
-    arrays["mixing"] = matcher.mixing @ within_whitening(grids @ matcher.mixing, subjects, 0.1)
-    arrays["projection"] = matcher.projection @ within_whitening(vectors, subjects, caution)
-    return Matcher.from_arrays(arrays)
+    grids = np.array([matcher.cells(each.features, each.ear, visible) for each in found])
+    groups, weights = [grids[people == n] for n in range(len(names))], cell_weights(visible)
+    changes = main_changes(groups, weights, min(CHANGES, repeats))
+    usual = Usual(np.concatenate([matcher.usual.patterns, grids.mean(axis=0)[None], changes]))
+    vectors = [matcher.unnormalised(x, visible).vector for x in usual.remove_all(grids, weights)]
+    whitening = within_whitening(np.array(vectors), people.tolist(), 0.5 + 200 / len(found))
+    cohort = usual.remove_all(matcher.cohort, cell_weights(vignette())).round().clip(-127, 127)
+    adapted = replace(
+        matcher, usual=usual, projection=matcher.projection @ whitening, cohort=cohort
+    )
+    return Matcher.from_arrays(adapted.arrays())
 
 
 def _rank_1(matcher: Matcher, seen: Sequence[_Seen], visible: Array, progress: Progress) -> float:
     gallery, probes = {}, []
-    for done, (subject, cells) in enumerate(seen):
-        template = None if cells is None else matcher.from_cells(cells, visible)
+    for done, (subject, ear, features) in enumerate(seen):
+        template = None
+        if features:
+            template = matcher.from_cells(matcher.cells(features, ear, visible), visible)
         if template and subject not in gallery:
             gallery[subject] = template
         else:

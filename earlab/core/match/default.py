@@ -47,7 +47,7 @@ class Matcher:
 
     networks: tuple[Network, ...]  # Each maps a region to [cell, feature]; these lie side by side.
     usual: Usual
-    mixing: Array  # [feature, feature], applied to every cell; adapting to a lab changes it.
+    gains: Array  # How much each feature counts.
     projection: Array  # [value + 1, length]: `pooled` cells to the vector; the last row is a bias.
     cohort: Array  # int8 [stranger, cell, feature]: 127 times their `cells`.
 
@@ -63,12 +63,15 @@ class Matcher:
         if covered is not None and covered.shape != image.shape[:2]:
             raise EarLabError("the mask of covered parts must be the size of the image")
         visible = visibility(ear, covered)
-        cells = self.cells(image, ear, visible)
+        cells = self.cells(self.features(image, ear, visible), ear, visible)
         return self.from_cells(cells, visible, ear is not None and ear.side == "right")
 
-    def cells(self, image: Image, ear: Ear | None, visible: Array) -> Array:
-        """Return ``[cell, feature]``: what is particular to the `visible` part of an ear."""
-        parts = run_networks(self.networks, network_input(cut(image, ear), visible))
+    def features(self, image: Image, ear: Ear | None, visible: Array) -> list[Array]:
+        """Return each network's output for the `visible` part of an ear."""
+        return run_networks(self.networks, network_input(cut(image, ear), visible))
+
+    def cells(self, parts: Sequence[Array], ear: Ear | None, visible: Array) -> Array:
+        """Return ``[cell, feature]``: what is particular to an ear in its `features`."""
         cells = self.usual.remove(np.hstack(parts), cell_weights(visible))
         if ear:
             cells[:, : parts[0].shape[1]] *= np.interp(2 * ear.semi_major, *DETAIL)
@@ -129,7 +132,7 @@ class Matcher:
             tuple(Network(arrays[f"network{n}"].tobytes()) for n in range(int(arrays["networks"]))),
             # Rounded as in a file, so that one id always means the same scores.
             Usual(checked(arrays, "usual", None, CELLS, depth).astype("f2").astype("f4")),
-            checked(arrays, "mixing", depth, depth),
+            checked(arrays, "gains", depth),
             checked(arrays, "projection", CELLS // 4 * depth + 1, None).astype("f2").astype("f4"),
             cohort.astype(np.int8),
         )
@@ -141,9 +144,9 @@ class Matcher:
             "networks": np.array(len(graphs), np.int32),
             **{f"network{number}": graph for number, graph in enumerate(graphs)},
             "usual": self.usual.patterns.astype(np.float16),
-            "mixing": self.mixing.astype(np.float32),
+            "gains": self.gains.astype(np.float32),
             "projection": self.projection.astype(np.float16),
-            "cohort": self.cohort,
+            "cohort": self.cohort.astype(np.int8),
         }
 
     @cached_property
@@ -157,12 +160,12 @@ class Matcher:
         counted = pooled(cells, weights)
         # einsum stays on this thread, where a BLAS product would wake others for little work.
         vector = np.einsum("i,ij->j", counted, self.projection[:-1]) + self.projection[-1]
-        patches = np.rint(127 * unit(np.einsum("ci,ij->cj", cells, self.mixing))).astype(np.int8)
+        patches = np.rint(127 * unit(cells * self.gains)).astype(np.int8)
         shares = np.rint(255 * weights).astype(np.uint8)
         return Template(unit(vector), patches.reshape(*weights.shape, -1), shares, mirrored)
 
     def _stack(self, templates: Sequence[Template]) -> tuple[Array, Array]:
-        shape = (*GRID[::-1], len(self.mixing))
+        shape = (*GRID[::-1], len(self.gains))
         if any(template.patches.shape != shape for template in templates):
             raise EarLabError("a template was made by another matcher")
         return (

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from sklearn.linear_model import LinearRegression
@@ -7,9 +8,12 @@ from sklearn.linear_model import LinearRegression
 import earlab
 from earlab.core.files import shipped
 from earlab.core.geometry import opposite
+from earlab.core.imaging.load import save_image
+from earlab.core.labelled import Sample
 from earlab.core.match.adapt import adapt_matcher, within_whitening
 from earlab.core.match.default import Template, load_matcher, subject_scores
 from earlab.core.match.patches import SHIFT, SHIFT_COST, THIN, best_patches
+from earlab.core.match.region import cut
 from earlab.core.match.usual import Usual
 from earlab.workspace.formats.manifest import read_manifest
 
@@ -118,6 +122,18 @@ def test_whitening_damps_what_varies_within_a_person():
     features = rng.normal(size=(50, 2)).repeat(8, axis=0) + rng.normal(0, [1, 0.1], (400, 2))
     matrix = within_whitening(features, np.arange(400) // 8, caution=0)
     assert matrix[1, 1] / matrix[0, 0] == pytest.approx(10, rel=0.15)
+
+
+def test_adapting_learns_what_a_labs_camera_adds_to_every_ear(tmp_path, samples):
+    rng, rows = np.random.default_rng(0), []
+    stains = [cv2.resize(rng.normal(0, 25, (18, 12)), (112, 168)) for _ in range(2)]
+    for sample in samples:
+        stain = stains[0] + rng.normal() * stains[1]
+        region = (cut(earlab.load_image(sample.image), sample.ear) + stain).clip(0, 255)
+        save_image(path := tmp_path / f"{sample.image.stem}.png", region.astype(np.uint8))
+        rows.append(Sample(path, sample.subject))
+    result = adapt_matcher(rows, whole=True)
+    assert result.after > result.before + 0.1
 
 
 def test_an_adapted_matcher_is_tested_on_other_people_and_saves(tmp_path, samples):
