@@ -38,11 +38,7 @@ class Person:
         """Return, for each ear that was seen from several sides, the inputs of all its views."""
         shape = Shape.random(rng, 0.03, WHOLE_EAR)
         ears = ([view for view in self.views if view.side == side] for side in SIDES)
-        return [
-            np.array([network_input(redraw(view, shape, SIZE), vignette()) for view in views])
-            for views in ears
-            if len(views) > 2
-        ]
+        return [np.array([_sharp(x, shape) for x in views]) for views in ears if len(views) > 2]
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,8 +71,7 @@ class People:
     def strip(self, rng: np.random.Generator) -> Array:
         """Return a network's input for a sharp strip of a new ear."""
         ear = any_of(any_of(self.real, rng).views, rng)
-        region = redraw(ear, Shape.random(rng, 0.05, strip_framing(rng)), SIZE)
-        return network_input(region, np.ones_like(vignette()))
+        return _sharp(ear, Shape.random(rng, 0.05, strip_framing(rng)))
 
     def stranger(self, rng: np.random.Generator) -> Array:
         """Return a network's input for a new ear, in any view, framing and quality."""
@@ -86,8 +81,7 @@ class People:
         shape = Shape.random(rng, 0.05, strip_framing(rng) if strip else WHOLE_EAR)
         if quality < 0.6:
             return self._view(ear, shape, quality < 0.2 and not strip, SIZE, rng)
-        visible = np.ones_like(vignette()) if strip else vignette()
-        return network_input(redraw(ear, shape, SIZE), visible)
+        return _sharp(ear, shape)
 
     def _view(
         self, ear: Cutout, shape: Shape, poor: bool, size: tuple[int, int], rng: np.random.Generator
@@ -102,6 +96,12 @@ class People:
             centre = (rng.random(2) * size).astype(int).tolist()
             cv2.circle(visible, centre, int(size[0] * rng.uniform(0.1, 0.35)), (0,), -1)
         return network_input(photograph(ear, shape, poor, size, rng), visible)
+
+
+def _sharp(ear: Cutout, shape: Shape) -> Array:
+    """Return a network's input for an ear in a new shape, as sharp as it was photographed."""
+    visible = np.ones_like(vignette()) if shape.is_strip else vignette()
+    return network_input(redraw(ear, shape, SIZE), visible)
 
 
 @cache

@@ -39,9 +39,11 @@ class Finder:
         """Return the ears with a confidence of `least` or more, best first."""
         ears = self._scan(image, FINEST_SIZE, weak=True)
         if not ears or ears[0].confidence < SURE:
-            ears = _distinct([*ears, *self._scan_again(image, _turned)])
-        if not ears or ears[0].confidence < REPORTED:
-            ears = _distinct([*ears, *self._scan_again(image, _stretched)])
+            small = fit_within(image, 3 * _FINEST_AGAIN)
+            scale = max(image.shape[:2]) / max(small.shape[:2])
+            ears = _distinct([*ears, *self._scan_again(_turned(small), scale)])
+            if not ears or ears[0].confidence < REPORTED:
+                ears = _distinct([*ears, *self._scan_again(_stretched(small), scale)])
         return [ear for ear in ears if ear.confidence >= least]
 
     def correct(self, image: Image, roughs: Sequence[Ear]) -> list[Ear]:
@@ -71,14 +73,12 @@ class Finder:
                 break
         return ears
 
-    def _scan_again(self, image: Image, changes: Callable[[Image], Views]) -> Iterator[Ear]:
-        """Yield the sure ears in changed copies of the image."""
-        small = fit_within(image, 3 * _FINEST_AGAIN)
-        scale = np.diag([max(image.shape[:2]) / max(small.shape[:2])] * 2 + [1])
-        for view, to_small in changes(small):
+    def _scan_again(self, views: Views, scale: float) -> Iterator[Ear]:
+        """Yield the sure ears in changed copies of an image that was shrunk `scale` times."""
+        for view, to_small in views:
             for ear in self._scan(view, _FINEST_AGAIN, weak=False):
                 if ear.confidence >= SURE:
-                    yield ear.transformed(scale @ to_small)
+                    yield ear.transformed(np.diag([scale, scale, 1]) @ to_small)
 
 
 def _turned(image: Image) -> Views:

@@ -75,15 +75,14 @@ def adapt_matcher(
 
 
 def within_whitening(features: Array, people: Sequence[object], caution: float) -> Array:
-    """Return the matrix that evens out how ``[image, ..., feature]`` varies within a person.
+    """Return the matrix that evens out how ``[image, feature]`` varies within a person.
 
     `caution` adds that many times the mean variance in all directions; more of it changes less.
     """
     _, person, counts = np.unique(np.array(people), return_inverse=True, return_counts=True)
-    sums = np.zeros((len(counts), *features.shape[1:]))
+    sums = np.zeros((len(counts), features.shape[1]))
     np.add.at(sums, person, features)
-    own = (sums.T / counts).T[person]
-    deviations = (features - own).reshape(-1, features.shape[-1])
+    deviations = features - (sums / counts[:, None])[person]
     variances, axes = np.linalg.eigh(deviations.T @ deviations)
     gains = (variances / (variances.mean() + 1e-12) + caution) ** -0.5
     matrix: Array = (axes * gains / gains.mean()) @ axes.T

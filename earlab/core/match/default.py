@@ -151,8 +151,8 @@ class Matcher:
 
     @cached_property
     def _strangers(self) -> tuple[Array, Array]:
-        cohort = self.cohort / np.float32(127)
-        return self._stack([self.unnormalised(cells, vignette()) for cells in cohort])
+        patches, weights = self._quantised(self.cohort / np.float32(127), cell_weights(vignette()))
+        return patches, _shares(np.array([weights] * len(patches)))
 
     def unnormalised(self, cells: Array, visible: Array, mirrored: bool = False) -> Template:
         """Return what `from_cells` does, without scoring it against the cohort."""
@@ -160,9 +160,13 @@ class Matcher:
         counted = pooled(cells, weights)
         # einsum stays on this thread, where a BLAS product would wake others for little work.
         vector = np.einsum("i,ij->j", counted, self.projection[:-1]) + self.projection[-1]
+        return Template(unit(vector), *self._quantised(cells, weights), mirrored)
+
+    def _quantised(self, cells: Array, weights: Array) -> tuple[Array, Array]:
+        """Return ``[..., cell, feature]`` and the cells' weights as a template holds them."""
         patches = np.rint(127 * unit(cells * self.gains)).astype(np.int8)
-        shares = np.rint(255 * weights).astype(np.uint8)
-        return Template(unit(vector), patches.reshape(*weights.shape, -1), shares, mirrored)
+        grid = patches.reshape(*cells.shape[:-2], *weights.shape, -1)
+        return grid, np.rint(255 * weights).astype(np.uint8)
 
     def _stack(self, templates: Sequence[Template]) -> tuple[Array, Array]:
         shape = (*GRID[::-1], len(self.gains))
