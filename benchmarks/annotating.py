@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.sets import data_folder, read_set, show
 from benchmarks.window import MANY, enlarge, multiply, play
 from earlab.core.geometry import Ellipse
-from earlab.core.labelled import Sample
+from earlab.core.sample import Sample
 from earlab.workspace import Workspace
 from earlab.workspace.formats.catalogue import FORMATS
 from earlab.workspace.formats.exporting import export_labels

@@ -26,18 +26,18 @@ class Annotator(User):
 
     def large_photos(self) -> None:
         """Accept 12 MP photos, then correct one."""
-        self.until(lambda: self.view.easel.ear and len(self.bench.images.ids) > 1)
+        self.until(lambda: self.view.editor.ear and len(self.app_state.images.ids) > 1)
         report("12 MP: Enter, to the next image and its suggestion", "50 ms", self._accept(10))
         self._correct("12 MP")
 
     def large_folder(self) -> None:
         """Open a new folder of 100,000 images, and start work."""
-        self.until(lambda: self.bench.pixels is not None)
+        self.until(lambda: self.app_state.pixels is not None)
         self.report_time("100,000 images: from the command until one can be labelled", "2 s")
-        self.until(lambda: self.view.easel.ear)
+        self.until(lambda: self.view.editor.ear)
         self.report_time("100,000 images: until its suggestion shows", "")
         self.report_stall("100,000 images, starting")
-        self.until(lambda: len(self.bench.images.statuses) == MANY)
+        self.until(lambda: len(self.app_state.images.statuses) == MANY)
         self.report_time("100,000 images: until all are listed", "")
         report(
             "100,000 images: Enter, to the next image and its suggestion", "50 ms", self._accept(10)
@@ -48,14 +48,14 @@ class Annotator(User):
 
     def _accept(self, count: int) -> str:
         def go_on() -> None:
-            before = self.bench.current
+            before = self.app_state.current
             QTest.keyClick(self.view.canvas, Qt.Key.Key_Return)
-            self.until(lambda: self.bench.current != before and self.view.easel.ear)
+            self.until(lambda: self.app_state.current != before and self.view.editor.ear)
 
         return spread([self._timed(go_on, _LOOK_S) for _ in range(count)])
 
     def _correct(self, what: str) -> None:
-        canvas, ear = self.view.canvas, self.view.easel.ear
+        canvas, ear = self.view.canvas, self.view.editor.ear
         centre = QPoint(*map(round, canvas.to_screen((ear.cx, ear.cy))))
         QTest.mousePress(canvas, Qt.MouseButton.LeftButton, pos=centre)
         moves = [partial(QTest.mouseMove, canvas, centre + QPoint(5 + x, x % 7)) for x in range(60)]
@@ -83,4 +83,4 @@ if __name__ == "__main__":
     try:
         getattr(annotator, sys.argv[1])()
     finally:
-        annotator.bench.close()
+        annotator.app_state.close()

@@ -17,8 +17,8 @@ import numpy as np
 from benchmarks.matcher import describe
 from benchmarks.sets import data_folder, each, is_even, read_set, show, show_share
 from earlab.core.arrays import unit
-from earlab.core.labelled import Sample
-from earlab.core.match.default import Template
+from earlab.core.match.patch.matcher import Template
+from earlab.core.sample import Sample
 from earlab.workspace import Workspace
 from earlab.workspace.gallery import Probe
 from earlab.workspace.gallery.templates import Templates, store_template

@@ -25,9 +25,9 @@ from earlab.core.arrays import Image
 from earlab.core.geometry import Box, dice, wrap_angle
 from earlab.core.imaging.load import load_image
 from earlab.core.imaging.warp import resample
-from earlab.core.labelled import Sample
 from earlab.core.locate import Locator, load_locator, locate
 from earlab.core.locate.training import train_locator
+from earlab.core.sample import Sample
 from earlab.workspace.formats.outlines import read_outlines
 
 

@@ -19,7 +19,7 @@ from benchmarks.sets import data_folder, read_set, show, wild_boxes
 from earlab.core.imaging.load import load_image, save_image
 from earlab.core.imaging.warp import resample
 from earlab.core.locate import load_locator, locate
-from earlab.core.locate.cascade import prepare_view
+from earlab.core.locate.cpr.cascade import prepare_view
 
 
 def main(data: Path) -> None:

@@ -9,12 +9,12 @@ import numpy as np
 from benchmarks.sets import data_folder, each, is_even, read_set, show, show_share
 from earlab.core.arrays import Array, Image
 from earlab.core.imaging.load import load_image, to_grey
-from earlab.core.imaging.quality import compress
 from earlab.core.imaging.warp import fit_within
-from earlab.core.labelled import Sample
-from earlab.core.learn import is_held_out
 from earlab.core.locate import locate
-from earlab.core.match.default import Template, load_matcher, subject_scores
+from earlab.core.match.patch.matcher import Template, load_matcher, subject_scores
+from earlab.core.quality import compress
+from earlab.core.sample import Sample
+from earlab.training.splits import is_held_out
 
 Split = tuple[Array, Array]  # Which rows are enrolled, and which are probes.
 

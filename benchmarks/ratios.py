@@ -12,13 +12,13 @@ import numpy as np
 
 from benchmarks.sets import data_folder, read_set, show
 from earlab.core.arrays import Array
-from earlab.core.evaluate.ratios import cllr
-from earlab.core.evaluate.ratios_calibration import Calibration, shipped_calibration_path
-from earlab.core.evaluate.ratios_fitting import Shot, fit_calibration, score_pairs
-from earlab.core.labelled import Sample
-from earlab.core.learn import is_held_out
-from earlab.core.match.default import load_matcher
-from earlab.workspace.cases.weighing import shoot_all
+from earlab.core.likelihood.calibration import Calibration, shipped_calibration_path
+from earlab.core.likelihood.fitting import CalibrationSample, fit_calibration, score_pairs
+from earlab.core.likelihood.ratios import cllr
+from earlab.core.match.patch.matcher import load_matcher
+from earlab.core.sample import Sample
+from earlab.training.splits import is_held_out
+from earlab.workspace.cases.weighing import prepare_samples
 
 _POPULATION = (
     "the 164 people of EarVN1.0, in web photographs from separate occasions; the 125 of the IIT "
@@ -31,13 +31,15 @@ _OPPOSITE_VIEW = "back"
 _EVEN = 0
 
 
-def shots_of(name: str, samples: Sequence[Sample]) -> list[Shot]:
+def shots_of(name: str, samples: Sequence[Sample]) -> list[CalibrationSample]:
     """Describe a set's ears as the locator finds them, without using its labels."""
     source = {"source": name}
-    return shoot_all([Sample(x.image, f"{name} {x.subject}", attributes=source) for x in samples])
+    return prepare_samples(
+        [Sample(x.image, f"{name} {x.subject}", attributes=source) for x in samples]
+    )
 
 
-def ratios_of(calibration: Calibration, shots: Sequence[Shot]) -> dict[str, Array]:
+def ratios_of(calibration: Calibration, shots: Sequence[CalibrationSample]) -> dict[str, Array]:
     """Return rows of (same person, half, ratio or NaN), by condition.
 
     "good" holds every pair of undegraded ears, whether or not it got a ratio.

@@ -9,9 +9,9 @@ from typing import TypeVar
 import numpy as np
 
 from earlab.core.geometry import Box, Ear, polygon_dice
-from earlab.core.labelled import Sample
-from earlab.core.learn import is_held_out
 from earlab.core.parallel import in_threads
+from earlab.core.sample import Sample
+from earlab.training.splits import is_held_out
 from earlab.workspace.formats.manifest import read_manifest
 
 Item = TypeVar("Item")

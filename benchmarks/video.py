@@ -14,7 +14,7 @@ from earlab.core.files import shipped
 from earlab.core.imaging.load import load_image
 from earlab.core.imaging.video import Clip
 from earlab.core.locate import load_locator
-from earlab.core.locate.follow import best_ears
+from earlab.core.locate.tracking import best_ears
 
 RATE, SECONDS = 30, 3
 

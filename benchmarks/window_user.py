@@ -14,7 +14,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from earlab.cli.app import build_app
-from earlab.gui.app import launch
+from earlab.gui.shell.app import launch
 
 _PATIENCE_S = 200
 
@@ -27,7 +27,7 @@ class User:
         self.began, self.window = began, launch(paths)
         self.window.showNormal()
         self.window.resize(1366, 740)
-        self.bench, self.inspect = self.window.bench, self.page("Inspect")
+        self.app_state, self.inspect = self.window.app_state, self.page("Inspect")
         self._beat, self._stall = time.perf_counter(), 0.0
         self._loop, self._heart = QEventLoop(), QTimer(interval=4)
         self._heart.timeout.connect(self._on_beat)
@@ -56,10 +56,10 @@ class User:
         """Drag the ellipse, and pan, on 24 MP photos."""
         self.until(self._has_maps)
         self.settle()
-        self.bench.step(1)
+        self.app_state.step(1)
         self.until(self._has_maps)
         self.settle()
-        canvas, ear = self.inspect.view.canvas, self.bench.ears.ear
+        canvas, ear = self.inspect.view.canvas, self.app_state.ears.ear
         assert ear
         for what, button in (
             ("drag the ellipse until all maps are redrawn", Qt.MouseButton.LeftButton),
@@ -82,9 +82,9 @@ class User:
 
     def many_images(self) -> None:
         """Open a new folder of 100,000 images, then scroll and filter it."""
-        self.until(lambda: self.bench.pixels is not None)
+        self.until(lambda: self.app_state.pixels is not None)
         self.report_time("100,000 images: from the command to the first on the screen", "2 s")
-        self.until(lambda: len(self.bench.images.ids) == 100_000)
+        self.until(lambda: len(self.app_state.images.ids) == 100_000)
         self.report_time("100,000 images: all listed", "")
         self.settle()
         self.window.sidebar.table.scrollToBottom()
@@ -97,11 +97,13 @@ class User:
 
     def long_sitting(self) -> None:
         """Inspect 4,000 images in turn. The first 1,000 fill the cache of thumbnails."""
-        self.until(lambda: len(self.bench.images.ids) == 100_000)
+        self.until(lambda: len(self.app_state.images.ids) == 100_000)
         sizes = []
         for count in range(1, 4001):
-            self.bench.step(1)
-            self.until(lambda: self.bench.ears.ear and self.bench.current == self._selected())
+            self.app_state.step(1)
+            self.until(
+                lambda: self.app_state.ears.ear and self.app_state.current == self._selected()
+            )
             if count % 1000 == 0:
                 sizes.append(memory("VmRSS"))
         report("memory after inspecting each 1,000 images", "flat", "; ".join(sizes))
@@ -120,7 +122,7 @@ class User:
     def settle(self) -> None:
         """Wait a moment, and then for every job."""
         later = time.monotonic() + 0.1
-        self.until(lambda: time.monotonic() > later and not self.bench.jobs.active)
+        self.until(lambda: time.monotonic() > later and not self.app_state.jobs.active)
 
     def report_time(self, what: str, target: str) -> None:
         """Report the time since the process was started."""
@@ -132,13 +134,13 @@ class User:
         self._stall = 0
 
     def _start(self, what: str, target: str) -> None:
-        self.until(lambda: self.bench.pixels is not None)
+        self.until(lambda: self.app_state.pixels is not None)
         self.report_time(f"{what}: window usable, with its photo", target)
         self.until(self._has_maps)
         self.report_time(f"{what}: ear found and maps shown", "")
 
     def _selected(self) -> object:
-        return self.bench.images.files.get(self.bench.selected or 0)
+        return self.app_state.images.files.get(self.app_state.selected or 0)
 
     def _has_maps(self) -> bool:
         return all(tile.codes is not None for tile in self.inspect.maps.maps.values())
@@ -171,4 +173,4 @@ if __name__ == "__main__":
     try:
         getattr(user, sys.argv[1])()
     finally:
-        user.bench.close()
+        user.app_state.close()

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.window_user import User
-from earlab.gui.theme import apply_theme, settings
+from earlab.gui.widgets.theme import apply_theme, settings
 
 
 def scenes(user: User) -> Iterator[str]:
@@ -54,7 +54,7 @@ def main() -> None:
                 quality = 88 if name.endswith(".webp") else 0  # For PNG, 0 is the smallest file.
                 user.window.grab().save(str(options.folder / name), quality=quality)
         finally:
-            user.bench.close()
+            user.app_state.close()
 
 
 if __name__ == "__main__":

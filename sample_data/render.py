@@ -10,11 +10,11 @@ import numpy as np
 import PIL.Image
 
 from earlab.core.arrays import Image
-from earlab.core.labelled import Sample
-from earlab.core.render.camera import View, ear_in_view, photograph
-from earlab.core.render.light import Light, random_light
-from earlab.core.render.mesh import HeadMesh
-from earlab.core.render.person import Person, make_person
+from earlab.core.sample import Sample
+from earlab.training.render.camera import Camera, ear_in_view, photograph
+from earlab.training.render.light import Light, random_light
+from earlab.training.render.mesh import HeadMesh
+from earlab.training.render.person import Person, make_person
 from earlab.workspace.formats.manifest import write_manifest
 
 FOLDER = Path(__file__).parent
@@ -31,7 +31,7 @@ def portrait(person: Person, yaw: float, path: Path, subject: str, seed: list[in
     """Write one studio picture, and return its label."""
     rng = np.random.default_rng(seed)
     pose = yaw + rng.normal(0, 2), rng.normal(2, 3), rng.normal(0, 3)
-    view = View(*pose, rng.uniform(235, 255), HEAD, (WIDTH / 2, HEIGHT / 2))
+    view = Camera(*pose, rng.uniform(235, 255), HEAD, (WIDTH / 2, HEIGHT / 2))
     wall = rng.uniform(165, 215) + rng.normal(0, 1) * np.array([-6, 0, 8])
     shades = wall * np.array([[1.05, 1.02], [0.92, 0.88]])[..., None]
     backdrop = cv2.resize(shades.astype(np.uint8), (WIDTH, HEIGHT))
@@ -52,7 +52,7 @@ def corridor_frames(person: Person, count: int = 48) -> Iterator[Image]:
     for t in np.linspace(0, 1, count):
         yaw = np.interp(t, (0, 0.25, 0.55, 0.75, 1), (28, 40, 82, 88, 120))
         at = 860 - 700 * t, 262 + 7 * np.sin(16 * t)
-        view = View(yaw, 9, 2 * np.sin(9 * t), 135 + 25 * t, HEAD, at)
+        view = Camera(yaw, 9, 2 * np.sin(9 * t), 135 + 25 * t, HEAD, at)
         frame = photograph(person, view, Light((0.5 - t, 0.8, 0.7)), wall).image
         frame = cv2.blur(frame, (round(1 + 14 * abs(t - 0.62)), 1))
         yield (frame + rng.normal(0, 2, (*frame.shape[:2], 1))).clip(0, 255).astype(np.uint8)

@@ -81,10 +81,10 @@ def calibrate(source: Path, /, *, population: str, out: Path, workspace: Path | 
     workspace
         Calibrate this workspace's matcher, and use the result there from now on.
     """
-    from earlab.core.evaluate.ratios_plot import tippett_png
-    from earlab.core.labelled import Sample
+    from earlab.core.likelihood.plots import tippett_png
+    from earlab.core.sample import Sample
     from earlab.workspace.cases import weighing
-    from earlab.workspace.gallery.sources import read_people
+    from earlab.workspace.datasets import read_people
 
     samples, unreadable = read_people(source), list[Sample]()
     refuse_overwrite(out / "tippett.png", *(sample.image for sample in samples))

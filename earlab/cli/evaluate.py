@@ -64,9 +64,10 @@ def evaluate(
     from earlab.core.evaluate import evaluation
     from earlab.core.evaluate.protocols import matching
     from earlab.core.locate import load_locator
-    from earlab.core.match.default import load_matcher
-    from earlab.workspace import Workspace, is_workspace, results
-    from earlab.workspace.gallery.sources import read_samples
+    from earlab.core.match.patch.matcher import load_matcher
+    from earlab.reports import evaluation as results
+    from earlab.workspace import Workspace, is_workspace
+    from earlab.workspace.datasets import read_samples
 
     if whole and ears != "located":
         raise UsageError("--whole takes each image as it is, so it cannot go with --ears")

@@ -21,7 +21,7 @@ from earlab.core.errors import FileError
 
 if TYPE_CHECKING:
     from earlab.workspace import Workspace
-    from earlab.workspace.gallery import Found, Gallery, Ranking
+    from earlab.workspace.gallery import Gallery, Ranking, SearchResult
 
 MAX_TOGETHER = 100
 
@@ -45,7 +45,7 @@ def enroll(
         The address of a Dask scheduler whose workers see the same files.
     """
     from earlab.workspace import Workspace
-    from earlab.workspace.gallery.sources import read_people
+    from earlab.workspace.datasets import read_people
 
     samples = read_people(source)
     with Workspace(workspace) as opened, progress_bar() as progress:
@@ -88,7 +88,7 @@ def search(
     json
         Print one JSON object for each image.
     """
-    from earlab.core.match.methods import DEFAULT, parse_method
+    from earlab.core.match.papers.descriptor_matcher import DEFAULT, parse_method
 
     if top < 1:
         raise UsageError("--top must be at least 1")
@@ -239,13 +239,13 @@ def _search_together(
     return status
 
 
-def _print_json(path: str, found: "Found") -> None:
+def _print_json(path: str, found: "SearchResult") -> None:
     say_json(
         {"image": path, "ear": found.ear and asdict(found.ear), **_ranking_record(found.ranking)}
     )
 
 
-def _print_text(path: str, found: "Found") -> None:
+def _print_text(path: str, found: "SearchResult") -> None:
     lines = _ranking_lines(found.ranking)
     ear = describe_ear(found.ear) if found.ear else "the whole image" if lines else "no ear"
     say("\n".join([f"{path}: {ear}", *lines]))

@@ -9,8 +9,8 @@ from earlab.cli.output import count, note, progress_bar, say, say_json
 from earlab.core.errors import FileError
 
 if TYPE_CHECKING:
-    from earlab.core.evaluate.reproduce import Row
-    from earlab.core.labelled import Sample
+    from earlab.core.evaluate.reproduce import ReproducedResult
+    from earlab.core.sample import Sample
 
 _CONDITIONS = {
     "cpr": "CPR",
@@ -81,7 +81,7 @@ def _with_ellipses(samples: Sequence["Sample"], top: Path) -> tuple[list["Sample
     return list(samples), "the shipped locator, as no manifest.csv beside the images has them"
 
 
-def _record(row: "Row") -> dict[str, object]:
+def _record(row: "ReproducedResult") -> dict[str, object]:
     record: dict[str, object] = row._asdict()
     for key, figure in (("rank_1", row.rank_1), ("eer", row.eer)):
         record[key] = figure and figure.value
@@ -89,7 +89,7 @@ def _record(row: "Row") -> dict[str, object]:
     return record
 
 
-def _print_table(rows: Sequence["Row"]) -> None:
+def _print_table(rows: Sequence["ReproducedResult"]) -> None:
     head = f"\n{'method':<14}{'':<13}{'rank-1':>7}{'paper':>7}  {'95% interval':<16}{'even':>6}"
     if rows[0].eer:
         head += f"{'EER':>7}{'paper':>7} " + "".join(f"{view:>6}" for view in rows[0].folds)

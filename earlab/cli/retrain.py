@@ -29,10 +29,10 @@ def retrain(
     """
     if not all(map(find_spec, ("torch", "onnx", "safetensors", "huggingface_hub"))):
         raise EarLabError('retraining needs PyTorch: in a checkout, run pip install ".[train]"')
-    from earlab.core.learn import is_held_out
-    from earlab.core.learn.locator import retrain_locator
-    from earlab.core.learn.matcher import retrain_matcher
-    from earlab.core.learn.sources import Sources
+    from earlab.training.locator.recipe import retrain_locator
+    from earlab.training.matcher.recipe import retrain_matcher
+    from earlab.training.sources import Sources
+    from earlab.training.splits import is_held_out
     from earlab.workspace.formats.manifest import read_manifest
     from earlab.workspace.formats.outlines import read_outlines
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from earlab.cli.output import UsageError, count, progress_bar, refuse_overwrite, say, usage
 
 if TYPE_CHECKING:
-    from earlab.core.labelled import Sample
+    from earlab.core.sample import Sample
 
 _SHIPPED = Path("shipped")
 
@@ -71,7 +71,7 @@ def matcher(labels: Path, /, *, out: Path, whole: bool = False) -> None:
     whole
         Each image is already a normalised ear.
     """
-    from earlab.core.match.adapt import adapt_matcher
+    from earlab.core.match.patch.adapt import adapt_matcher
 
     samples = _read(labels, out)
     with progress_bar() as progress:
@@ -95,7 +95,7 @@ def adopt(workspace: Path, /, *, locator: Path | None = None, matcher: Path | No
         A file from `earlab train matcher`, or "shipped". Templates are made again when needed.
     """
     from earlab.core.locate import load_locator
-    from earlab.core.match.default import load_matcher
+    from earlab.core.match.patch.matcher import load_matcher
     from earlab.workspace import Workspace
 
     if not (locator or matcher):
@@ -113,7 +113,7 @@ def adopt(workspace: Path, /, *, locator: Path | None = None, matcher: Path | No
 def _read(labels: Path, out: Path) -> list["Sample"]:
     """Read what to train on, and refuse now, not after training, to write over any of it."""
     from earlab.workspace import DATABASE
-    from earlab.workspace.gallery.sources import read_samples
+    from earlab.workspace.datasets import read_samples
 
     samples = read_samples(labels)
     refuse_overwrite(out, labels, labels / DATABASE, *(sample.image for sample in samples))

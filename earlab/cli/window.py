@@ -16,6 +16,6 @@ def open_window(*paths: Path) -> int:
     for path in paths:
         if not path.exists():
             raise FileError(path, "no such file or folder")
-    from earlab.gui.app import run
+    from earlab.gui.shell.app import run
 
     return run(list(paths))

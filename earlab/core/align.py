@@ -8,7 +8,7 @@ import numpy as np
 from earlab.core.arrays import Array, Image, Points
 from earlab.core.geometry import Ellipse, transform_points
 from earlab.core.imaging.warp import resample
-from earlab.core.locate.verify import square_view
+from earlab.core.normalize import square_view
 
 MARGIN = 1.5  # The square's side, in ear lengths.
 _LEAST_SIZE, _MOST_SIZE = 720, 1600

@@ -55,3 +55,9 @@ def long_axis_ellipse(outline: Points, ear: Ellipse) -> Ellipse:
     return replace(
         ear, cx=cx, cy=cy, semi_major=semi_major, semi_minor=semi_minor, angle=axes.angle
     )
+
+
+def square_view(ellipse: Ellipse, size: int, length: float, mirror: bool = False) -> Array:
+    """Return the map to the image from a square that shows `ellipse` upright, `length` px long."""
+    circle = replace(ellipse, semi_minor=ellipse.semi_major)
+    return region_to_image(circle, size, size, size / length, mirror)

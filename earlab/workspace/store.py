@@ -13,7 +13,7 @@ from earlab.core.errors import EarLabError, FileError
 
 FORMAT = 1
 WAIT_S = 60
-_patience = ContextVar[float]("patience", default=WAIT_S)
+_busy_timeout = ContextVar[float]("patience", default=WAIT_S)
 _APPLICATION_ID = int.from_bytes(b"EarL")
 _READ_ONLY = "cannot be changed, as the workspace is read-only: work on a copy"
 _BUSY = "a long job or another program has it locked: try again when that has finished"
@@ -33,7 +33,7 @@ Values = Sequence[Any] | Mapping[str, Any]
 
 def wait_at_most(seconds: float) -> None:
     """Set how long this thread waits for a locked workspace. Others keep `WAIT_S`."""
-    _patience.set(seconds)
+    _busy_timeout.set(seconds)
 
 
 class Store:
@@ -58,7 +58,7 @@ class Store:
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """Store all of the block's changes, or none. Blocks nest; others wait, so be brief."""
-        with self._turn(), self._connection() as db:
+        with self._write_lock(), self._connection() as db:
             nested = db.in_transaction
             db.execute("SAVEPOINT inner" if nested else "BEGIN IMMEDIATE")
             try:
@@ -95,7 +95,7 @@ class Store:
 
     def purge(self) -> None:
         """Write the file afresh: SQLite blanks a deleted row, but not copies from its moves."""
-        with self._turn(), self._connection() as db:
+        with self._write_lock(), self._connection() as db:
             db.execute("VACUUM")
 
     def close(self) -> None:
@@ -105,9 +105,11 @@ class Store:
             db.close()
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
+    def _write_lock(self) -> Iterator[None]:
         """Wait for this process's other writers, for as long as they take unless told otherwise."""
-        if not self._writer.acquire(timeout=_patience.get() if _patience.get() < WAIT_S else -1):
+        if not self._writer.acquire(
+            timeout=_busy_timeout.get() if _busy_timeout.get() < WAIT_S else -1
+        ):
             raise FileError(self.path, _BUSY)
         try:
             yield
@@ -127,7 +129,7 @@ class Store:
             except IndexError:
                 db = self._connect()
             self._thread.db = db
-            db.execute(f"PRAGMA busy_timeout = {1000 * _patience.get():.0f}")
+            db.execute(f"PRAGMA busy_timeout = {1000 * _busy_timeout.get():.0f}")
             yield db
         except sqlite3.DatabaseError as error:
             if cause := _CAUSES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF):
@@ -151,7 +153,7 @@ class Store:
         db = sqlite3.connect(
             f"file://{address}?mode={self._mode}",
             uri=True,
-            timeout=_patience.get(),
+            timeout=_busy_timeout.get(),
             isolation_level=None,
             check_same_thread=False,
         )

@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from earlab.cli import main
-from earlab.core.evaluate import ratios_fitting
-from earlab.core.evaluate.ratios_calibration import load_calibration
 from earlab.core.files import shipped
 from earlab.core.imaging.load import save_image
+from earlab.core.likelihood import fitting
+from earlab.core.likelihood.calibration import load_calibration
 from earlab.workspace.cases.weighing import compare
 from earlab.workspace.formats.manifest import read_manifest
 
@@ -43,8 +43,8 @@ def test_an_ellipse_with_no_side_is_weighed_as_its_located_side():
 
 
 def test_a_labs_calibration_is_written_and_adopted(capsys, tmp_path, monkeypatch):
-    monkeypatch.setattr(ratios_fitting, "LEAST_PAIRS", 10)
-    monkeypatch.setattr(ratios_fitting, "LEAST_PEOPLE", 8)
+    monkeypatch.setattr(fitting, "LEAST_PAIRS", 10)
+    monkeypatch.setattr(fitting, "LEAST_PEOPLE", 8)
     options = "--population", "Rendered people.", "--out", tmp_path / "out", "--workspace", tmp_path
     run(capsys, "case", "new", tmp_path, "1")
     status, out = run(capsys, "calibrate", DATA / "manifest.csv", *options)

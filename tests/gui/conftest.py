@@ -8,7 +8,7 @@ from PySide6.QtCore import QEvent, QPoint, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from earlab.gui.window import Window
+from earlab.gui.shell.window import MainWindow
 from earlab.workspace import Workspace
 from earlab.workspace.store import WAIT_S, wait_at_most
 
@@ -31,10 +31,10 @@ def no_leaks(qapp, caplog):
 
 @pytest.fixture
 def settle(qtbot):
-    """`settle(window_or_bench)` waits until no job is left."""
+    """`settle(window_or_app_state)` waits until no job is left."""
 
     def wait(holder):
-        jobs = getattr(holder, "bench", holder).jobs
+        jobs = getattr(holder, "app_state", holder).jobs
         for _ in range(2):  # A job's end may start another by way of a timer.
             QApplication.processEvents()
             qtbot.waitUntil(lambda: not jobs.active, timeout=180_000)
@@ -50,7 +50,7 @@ def open_window(qtbot, tmp_path, settle, no_leaks):
     def show(page, *paths, workspace=None):
         workspace = workspace or Workspace(tmp_path / "workspace")
         workspace.images.add(paths)
-        windows.append(window := Window(workspace, page))
+        windows.append(window := MainWindow(workspace, page))
         window.setWindowState(Qt.WindowNoState)
         window.resize(1366, 740)
         with qtbot.waitActive(window):

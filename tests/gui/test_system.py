@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from earlab.core.errors import EarLabError
-from earlab.gui import system
+from earlab.gui.shell import system
 
 
 @pytest.fixture

@@ -14,13 +14,14 @@ import earlab
 from earlab.core.files import shipped
 from earlab.core.imaging.load import save_image
 from earlab.core.progress import Step
-from earlab.gui import dialogs, jobs
-from earlab.gui.about import AboutBox
-from earlab.gui.actions import HelpSheet
-from earlab.gui.listing import Status
-from earlab.gui.opening import first_workspace, own_folder, sample_folder
-from earlab.gui.theme import DARK, LIGHT, colours
-from earlab.gui.window import PAGES
+from earlab.gui.shell.about import AboutBox
+from earlab.gui.shell.opening import first_workspace, own_folder, sample_folder
+from earlab.gui.shell.window import PAGES
+from earlab.gui.state import jobs
+from earlab.gui.state.image_list import ImageStatus
+from earlab.gui.widgets import dialogs
+from earlab.gui.widgets.actions import HelpSheet
+from earlab.gui.widgets.theme import DARK, LIGHT, colours
 from earlab.workspace import Workspace
 
 PROBES = shipped("sample_data") / "probes"
@@ -53,7 +54,7 @@ def test_dropped_files_are_listed_and_a_bad_one_stops_nothing(open_window, settl
     (cut := tmp_path / "cut.jpg").write_bytes((PROBES / "probe-1.jpg").read_bytes()[:5000])
     (bare := tmp_path / "bare").mkdir()
     event = drop(window, empty, cut, PROBES / "probe-1.jpg")
-    window.bench.add_images([bare])
+    window.app_state.add_images([bare])
     settle(window)
     assert event.dropAction() == Qt.CopyAction
     assert sorted(window.banner.problems) == [
@@ -63,38 +64,40 @@ def test_dropped_files_are_listed_and_a_bad_one_stops_nothing(open_window, settl
     assert f"{cut}: the image is damaged" in window.pages["Inspect"].view.canvas.placeholder
     QTest.keyClick(window, Qt.Key_PageDown)
     settle(window)
-    assert window.bench.ears.ear.side == "left"
+    assert window.app_state.ears.ear.side == "left"
 
 
 def test_the_next_image_is_ready_and_only_rows_in_sight_get_thumbnails(qtbot, open_window, greys):
     window = open_window("Inspect", greys)
     QTest.keyClick(window, Qt.Key_PageDown)
-    assert window.bench.pixels[0, 0] == 1
-    qtbot.waitUntil(lambda: len(window.sidebar.thumbnails) > 10 and not window.bench.jobs.active)
+    assert window.app_state.pixels[0, 0] == 1
+    qtbot.waitUntil(
+        lambda: len(window.sidebar.thumbnails) > 10 and not window.app_state.jobs.active
+    )
     assert len(window.sidebar.thumbnails) < 20
 
 
 def test_an_image_that_changed_on_disk_is_read_again(open_window, settle, greys):
     window = open_window("Inspect", greys)
     save_image(greys / "01.png", np.full((9, 9), 200, np.uint8))
-    window.bench.step(1)
+    window.app_state.step(1)
     settle(window)
-    assert window.bench.pixels[0, 0] == 200
+    assert window.app_state.pixels[0, 0] == 200
 
 
 def test_the_list_is_ordered_filtered_and_clicked(open_window, settle, greys):
     window = open_window("Inspect", greys)
-    listing, table = window.bench.images, window.sidebar.table
+    listing, table = window.app_state.images, window.sidebar.table
     ids = list(listing.ids)
     listing.set_order([ids[15]])
-    listing.set_statuses({ids[2]: Status("Checked"), ids[3]: Status("Unchecked")})
+    listing.set_statuses({ids[2]: ImageStatus("Checked"), ids[3]: ImageStatus("Unchecked")})
     QTest.keyClicks(window.sidebar.filter, "5.PNG")
     assert listing.ids == [ids[each] for each in (15, 5, 25, 35, 45, 55)]
     window.sidebar.filter.setText("check")
     assert listing.ids == [ids[2]]
     QTest.mouseClick(table.viewport(), Qt.LeftButton, pos=QPoint(80, 20))
     settle(window)
-    assert (window.bench.pixels[0, 0], window.bench.marked) == (2, [ids[2]])
+    assert (window.app_state.pixels[0, 0], window.app_state.marked) == (2, [ids[2]])
 
 
 def test_typing_in_a_field_fires_no_shortcut(open_window):
@@ -102,11 +105,11 @@ def test_typing_in_a_field_fires_no_shortcut(open_window):
     QTest.keyClick(window, Qt.Key_F, Qt.ControlModifier)
     QTest.keyClick(window.focusWidget(), Qt.Key_PageDown)
     QTest.keyClicks(window.focusWidget(), "f 0?")
-    assert (window.sidebar.filter.text(), window.bench.ears.ear.side) == ("f 0?", "left")
-    assert window.bench.selected == window.bench.current.id == 1
+    assert (window.sidebar.filter.text(), window.app_state.ears.ear.side) == ("f 0?", "left")
+    assert window.app_state.selected == window.app_state.current.id == 1
     QTest.keyClick(window.focusWidget(), Qt.Key_Escape)
     QTest.keyClick(window.focusWidget(), Qt.Key_F)
-    assert window.bench.ears.ear.side == "right"
+    assert window.app_state.ears.ear.side == "right"
 
 
 @pytest.mark.parametrize("name", PAGES)
@@ -134,7 +137,7 @@ def test_closing_stops_a_job_and_asks_first_if_it_is_long(open_window, monkeypat
     window, answers = open_window("Inspect"), [True, False]
     monkeypatch.setattr(jobs, "_LONG_S", -1)
     monkeypatch.setattr(dialogs, "confirm", lambda *words: answers.pop())
-    job = window.bench.jobs.start(endless, title="Training")
+    job = window.app_state.jobs.start(endless, title="Training")
     assert not window.close()
     assert job.thread.is_alive()
     assert window.close()
@@ -145,12 +148,12 @@ def test_the_first_start_opens_the_sample_and_a_folder_stays_out_of_it(open_wind
     window = open_window("Inspect", workspace=first_workspace([]))
     window.opener.start([])
     settle(window)
-    assert window.bench.current.path.name == "probe-1.jpg"
-    assert len(window.bench.workspace.gallery.subjects()) == 24
+    assert window.app_state.current.path.name == "probe-1.jpg"
+    assert len(window.app_state.workspace.gallery.subjects()) == 24
     drop(window, greys)
     settle(window)
-    assert window.bench.workspace.folder == own_folder() == first_workspace([]).folder
-    assert len(window.bench.images.ids) == 60
+    assert window.app_state.workspace.folder == own_folder() == first_workspace([]).folder
+    assert len(window.app_state.images.ids) == 60
 
 
 def test_a_last_workspace_that_has_gone_is_reported_and_not_made_again(open_window, tmp_path):
@@ -169,13 +172,13 @@ def test_a_last_workspace_that_has_gone_is_reported_and_not_made_again(open_wind
 
 def test_a_dropped_workspace_replaces_everything_shown(open_window, settle, tmp_path, greys):
     window = open_window("Inspect", PROBES / "probe-1.jpg")
-    window.bench.ears.flip()
+    window.app_state.ears.flip()
     with Workspace(tmp_path / "other") as other:
         other.images.add([greys])
     drop(window, tmp_path / "other")
     settle(window)
     assert window.windowTitle() == "other – EarLab"
-    assert (window.bench.current.path.name, window.bench.ears.ear) == ("00.png", None)
+    assert (window.app_state.current.path.name, window.app_state.ears.ear) == ("00.png", None)
 
 
 def test_removing_from_the_list_leaves_the_file(open_window, settle, choose, greys, monkeypatch):
@@ -183,7 +186,10 @@ def test_removing_from_the_list_leaves_the_file(open_window, settle, choose, gre
     monkeypatch.setattr(dialogs, "confirm", lambda *words: True)
     choose(window, "Remove from the list…")
     settle(window)
-    assert (len(window.bench.workspace.images), window.bench.current.path.name) == (59, "01.png")
+    assert (len(window.app_state.workspace.images), window.app_state.current.path.name) == (
+        59,
+        "01.png",
+    )
     assert (greys / "00.png").exists()
 
 
@@ -199,7 +205,7 @@ def test_the_scheme_can_be_chosen_and_the_about_box_has_versions(open_window, se
     box = window.findChild(AboutBox)
     words = " ".join(label.text() for label in box.findChildren(QLabel))
     box.close()
-    for part in (earlab.__version__, np.__version__, window.bench.workspace.locator().id):
+    for part in (earlab.__version__, np.__version__, window.app_state.workspace.locator().id):
         assert part in words
 
 
@@ -211,8 +217,8 @@ def test_any_name_is_shown_and_its_file_read(open_window, settle, tmp_path, name
         pytest.skip("this file system refuses the name")
     shutil.copy(PROBES / "probe-1.jpg", folder / f"{name}.jpg")
     window = open_window("Inspect", folder)
-    assert window.bench.ears.ear.side == "left"
-    assert "<b>" not in window.bench.images.index(0).data(Qt.ToolTipRole)
+    assert window.app_state.ears.ear.side == "left"
+    assert "<b>" not in window.app_state.images.index(0).data(Qt.ToolTipRole)
     (folder / "bad.jpg").touch()
     window.opener.open([folder / "bad.jpg"])
     settle(window)
@@ -235,10 +241,10 @@ def test_tab_reaches_every_control(open_window, name):
 @pytest.mark.parametrize("page", PAGES)
 def test_a_locked_workspace_freezes_no_page(open_window, settle, qtbot, impatient, page):
     window = open_window(page, PROBES)
-    with closing(sqlite3.connect(window.bench.workspace.store.path)) as other:
+    with closing(sqlite3.connect(window.app_state.workspace.store.path)) as other:
         other.execute("BEGIN EXCLUSIVE")
-        window.bench.step(1)
-        qtbot.waitUntil(lambda: window.bench.current.id == 2)
+        window.app_state.step(1)
+        qtbot.waitUntil(lambda: window.app_state.current.id == 2)
         for name in PAGES:
             window.open_page(name)
         assert all("has it locked" in problem for problem in window.banner.problems)
@@ -248,4 +254,4 @@ def test_a_locked_workspace_freezes_no_page(open_window, settle, qtbot, impatien
         window.open_page(name)
         settle(window)
     assert window.banner.problems == [] and window.pages["Compare"].cases.count() == 1
-    assert window.pages["Annotate"].desk.label.ellipse
+    assert window.pages["Annotate"].model.label.ellipse

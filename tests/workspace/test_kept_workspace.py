@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from earlab.core.evaluate.ratios_calibration import load_calibration
 from earlab.core.geometry import Ear, dice
 from earlab.core.imaging.load import load_image
-from earlab.core.match.default import load_matcher
+from earlab.core.likelihood.calibration import load_calibration
+from earlab.core.match.patch.matcher import load_matcher
 from earlab.workspace import Workspace
 from earlab.workspace.gallery import Probe
 

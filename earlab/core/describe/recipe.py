@@ -135,3 +135,18 @@ def parse_descriptor(name: str) -> Descriptor:
         f"cannot read the settings in {name!r}: write them as in lbp:8,2, ulbp:8,2, lpq:3, "
         "bsif:15,12, bsif:filters.mat or hog:8,9"
     )
+
+
+def describe(roi: Array, name: str) -> Array:
+    """Return a grey or RGB region's float32 vector, whose length depends on `name` alone.
+
+    Names are ``lbp``, ``ulbp``, ``lpq``, ``bsif`` and ``hog``, with the papers' settings or with
+    others, as in ``lbp:8,2``. For another size or other windows, use a `Recipe`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> [len(describe(np.zeros((200, 120)), name)) for name in ("ulbp", "lpq", "hog")]
+    [3776, 16384, 5184]
+    """
+    return parse_recipe(name).vector(roi)

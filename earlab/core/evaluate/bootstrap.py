@@ -9,7 +9,7 @@ from earlab.core.arrays import Array
 DRAWS = 1000
 
 
-class Figure(NamedTuple):
+class Estimate(NamedTuple):
     """A result with its 95% interval. Where `value` is None, `note` says why it is withheld."""
 
     key: str
@@ -34,15 +34,15 @@ def draw_people(people: int, seed: int = 0) -> Array:
     return np.vstack([np.ones(people, int), draws])
 
 
-def measured(key: str, title: str, values: Array, unit: str, note: str = "") -> Figure:
+def measured(key: str, title: str, values: Array, unit: str, note: str = "") -> Estimate:
     """Return the figure whose value for each row of `draw_people` is given."""
     if np.isnan(values[0]):
         return _unmeasured(key, title)
     low, high = np.nanpercentile(values[1:], [2.5, 97.5]).tolist()
-    return Figure(key, title, float(values[0]), (low, high), unit, note)
+    return Estimate(key, title, float(values[0]), (low, high), unit, note)
 
 
-def rate(key: str, title: str, shares: Array, people: int, note: str = "") -> Figure:
+def rate(key: str, title: str, shares: Array, people: int, note: str = "") -> Estimate:
     """Return shares as a percentage. With no error to draw, the bound is 3 in `people`."""
     figure, reach = measured(key, title, 100 * shares, "%", note), min(100.0, 300 / people)
     if figure.value == 0:
@@ -52,7 +52,7 @@ def rate(key: str, title: str, shares: Array, people: int, note: str = "") -> Fi
     return figure
 
 
-def share(key: str, title: str, hits: Array, persons: Array, note: str = "") -> Figure:
+def share(key: str, title: str, hits: Array, persons: Array, note: str = "") -> Estimate:
     """Return the percentage of trials that are hits, given each trial's person."""
     if not len(hits):
         return _unmeasured(key, title)
@@ -67,7 +67,7 @@ def drawn_means(values: Array, persons: Array) -> Array:
     return means
 
 
-def median(key: str, title: str, values: Array, persons: Array, unit: str = "") -> Figure:
+def median(key: str, title: str, values: Array, persons: Array, unit: str = "") -> Estimate:
     """Return the median of trials' values, given each trial's person."""
     people, person = np.unique(persons, return_inverse=True)
     if not len(people):
@@ -76,5 +76,5 @@ def median(key: str, title: str, values: Array, persons: Array, unit: str = "") 
     return measured(key, title, np.array(medians), unit)
 
 
-def _unmeasured(key: str, title: str) -> Figure:
-    return Figure(key, title, None, note="there is nothing to measure it on")
+def _unmeasured(key: str, title: str) -> Estimate:
+    return Estimate(key, title, None, note="there is nothing to measure it on")

@@ -7,24 +7,24 @@ from typing import NamedTuple
 import numpy as np
 
 from earlab.core.errors import EarLabError
-from earlab.core.evaluate.bootstrap import Figure, drawn_means, measured
+from earlab.core.evaluate.bootstrap import Estimate, drawn_means, measured
 from earlab.core.evaluate.detection import person_of
 from earlab.core.evaluate.evaluation import Evaluation, Setup, evaluate
-from earlab.core.labelled import Sample
 from earlab.core.locate import Locator
 from earlab.core.locate.training import CascadeSettings, train_locator
 from earlab.core.progress import Progress, silent
+from earlab.core.sample import Sample
 
 FEWEST_PEOPLE, FEWEST_HELD_OUT = 10, 3
 
 
-class Challenge(NamedTuple):
+class LocatorComparison(NamedTuple):
     """A new locator, each one's results on `people` held-out people, and its gain in mean Dice."""
 
     locator: Locator
     current: Evaluation
     new: Evaluation
-    gain: Figure
+    gain: Estimate
     people: int
 
 
@@ -55,7 +55,7 @@ def challenge_locator(
     settings: CascadeSettings,
     current: Locator,
     progress: Progress = silent,
-) -> Challenge:
+) -> LocatorComparison:
     """Train on most people's labels, and test both locators on the others'."""
     training, held = hold_out(samples)
     trained = train_locator(training, settings, progress)
@@ -64,4 +64,4 @@ def challenge_locator(
     gains = [b.dice - a.dice for a, b in zip(old.detections, new.detections, strict=True)]
     persons = np.array([person_of(sample) for sample in held])
     gain = measured("gain", "Gain in mean Dice", drawn_means(np.array(gains), persons), "")
-    return Challenge(trained, old, new, gain, len(set(persons)))
+    return LocatorComparison(trained, old, new, gain, len(set(persons)))

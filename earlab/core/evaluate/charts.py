@@ -8,7 +8,7 @@ import numpy as np
 from earlab.core.arrays import Array
 from earlab.core.evaluate.evaluation import Evaluation
 from earlab.core.evaluate.metrics import Trials, det_curve
-from earlab.core.evaluate.ratios import tippett
+from earlab.core.likelihood.ratios import tippett
 
 _PERCENTS = (0.01, 0.1, 1, 5, 20, 50)
 _COLOURS = ("#0072b2", "#d55e00")

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earlab.core.evaluate.bootstrap import Figure, median, share
+from earlab.core.evaluate.bootstrap import Estimate, median, share
 from earlab.core.geometry import Ear, dice, wrap_angle
-from earlab.core.labelled import Sample
+from earlab.core.sample import Sample
 
 FOUND_DICE = 0.5
 
@@ -43,7 +43,7 @@ def ear_for(sample: Sample, found: Sequence[Ear], rows: int) -> Ear | None:
     return max(best, key=lambda ear: ear.side == sample.side, default=None)
 
 
-def detection_figures(detections: Sequence[Detection]) -> list[Figure]:
+def detection_figures(detections: Sequence[Detection]) -> list[Estimate]:
     """Return the share found, the median Dice, and the errors of the ears that were found."""
     persons = np.array([person_of(each.sample) for each in detections])
     overlaps = np.array([each.dice for each in detections])

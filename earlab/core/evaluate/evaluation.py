@@ -11,21 +11,21 @@ import numpy as np
 from earlab.core.arrays import Array, Image
 from earlab.core.errors import EarLabError, FileError
 from earlab.core.evaluate import metrics
-from earlab.core.evaluate.bootstrap import Figure
+from earlab.core.evaluate.bootstrap import Estimate
 from earlab.core.evaluate.detection import FOUND_DICE, Detection, detection_figures, ear_for
+from earlab.core.evaluate.identification import SearchResults, each_image, run_searches
 from earlab.core.evaluate.protocols import Fold, find_protocol
-from earlab.core.evaluate.ratios import cllr, cllr_min, fit_line
-from earlab.core.evaluate.searching import Record, each_image, run_searches
 from earlab.core.geometry import Ear
 from earlab.core.imaging.load import to_grey
-from earlab.core.labelled import Sample
+from earlab.core.likelihood.ratios import cllr, cllr_min, fit_logistic
 from earlab.core.locate import Locator, load_locator
 from earlab.core.locate.locator import with_side
 from earlab.core.locate.training import train_locator
-from earlab.core.match.default import Matcher, load_matcher
-from earlab.core.match.methods import DEFAULT, Method, parse_method
+from earlab.core.match.papers.descriptor_matcher import DEFAULT, DescriptorMatcher, parse_method
+from earlab.core.match.patch.matcher import PatchMatcher, load_matcher
 from earlab.core.normalize import long_axis_ellipse
 from earlab.core.progress import Progress, silent
+from earlab.core.sample import Sample
 
 Ears = Literal["located", "labelled", "cpr", "whole"]
 MAX_SCORES = 20_000_000
@@ -67,7 +67,7 @@ class Setup:
         if self.long_axis and self.ears == "whole":
             raise EarLabError("whole images are normalised already, so they have no long axis")
 
-    def classic(self) -> Method | None:
+    def classic(self) -> DescriptorMatcher | None:
         """Return the papers' method that is named, or None for the default one."""
         return None if self.method.strip().lower() == DEFAULT else parse_method(self.method)
 
@@ -103,14 +103,14 @@ class Evaluation:
     models: dict[str, str] = field(default_factory=dict)
     ears: dict[int, Ear | None] = field(default_factory=dict)
     problems: list[FileError] = field(default_factory=list)
-    figures: dict[str, list[Figure]] = field(default_factory=dict)
+    figures: dict[str, list[Estimate]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     mistakes: list[Mistake] = field(default_factory=list)
     detections: list[Detection] = field(default_factory=list)
-    record: Record | None = None
+    record: SearchResults | None = None
     ratios: tuple[Array, Array] | None = None
 
-    def figure(self, key: str) -> Figure:
+    def figure(self, key: str) -> Estimate:
         """Return a figure by its key, such as ``rank_1``, ``eer`` or ``found``."""
         return {each.key: each for group in self.figures.values() for each in group}[key]
 
@@ -119,7 +119,7 @@ def evaluate(
     samples: Sequence[Sample],
     setup: Setup = Setup(),
     locator: Locator | None = None,
-    matcher: Matcher | None = None,
+    matcher: PatchMatcher | None = None,
     progress: Progress = silent,
 ) -> Evaluation:
     """Measure detection on the samples with an ellipse, and recognition on those with a subject.
@@ -148,9 +148,9 @@ def evaluate(
     if locator and setup.ears != "whole":
         result.models["locator"] = locator.id
     if folds:
-        result.models["matcher"] = scorer.id if isinstance(scorer, Matcher) else scorer.key
+        result.models["matcher"] = scorer.id if isinstance(scorer, PatchMatcher) else scorer.key
 
-    describe = scorer.template if isinstance(scorer, Matcher) else scorer.features
+    describe = scorer.template if isinstance(scorer, PatchMatcher) else scorer.features
     work, features = _reader(samples, setup, locator, describe if folds else None), {}
     wanted = sorted(enrolled | judged)
     read = each_image([samples[index] for index in wanted], work, "Reading ears", progress)
@@ -179,14 +179,14 @@ def evaluate(
 
 
 def _usable_folds(
-    samples: Sequence[Sample], folds: Sequence[Fold], scorer: Method | Matcher
+    samples: Sequence[Sample], folds: Sequence[Fold], scorer: DescriptorMatcher | PatchMatcher
 ) -> list[Fold]:
     """Return the folds that have a search to make, refusing now what would fail later."""
     usable, scores = [], 0
     for fold in folds:
         subjects = [samples[index].subject or "" for index in fold.gallery]
         if {samples[index].subject for index in fold.probes} & set(subjects):
-            if isinstance(scorer, Method):
+            if isinstance(scorer, DescriptorMatcher):
                 scorer.check(subjects)
             usable.append(fold)
             scores += len(fold.probes) * len(fold.gallery)
@@ -243,7 +243,7 @@ def _add_detection(result: Evaluation, judged: Sequence[int]) -> None:
     result.figures["Detection"] = detection_figures(result.detections)
 
 
-def _add_recognition(result: Evaluation, record: Record) -> None:
+def _add_recognition(result: Evaluation, record: SearchResults) -> None:
     searches, setup, figures = record.searches, result.setup, result.figures
     result.record, trials = record, searches.trials()
     figures["Identification"] = metrics.rank_figures(searches)
@@ -260,8 +260,8 @@ def _add_recognition(result: Evaluation, record: Record) -> None:
     if result.ratios:
         note = "each half of the people calibrated on the other"
         figures["Likelihood ratios"] = [
-            Figure("cllr", "Cllr", cllr(*result.ratios), unit="", note=note),
-            Figure("cllr_min", "Cllr-min", cllr_min(*result.ratios), unit=""),
+            Estimate("cllr", "Cllr", cllr(*result.ratios), unit="", note=note),
+            Estimate("cllr_min", "Cllr-min", cllr_min(*result.ratios), unit=""),
         ]
     ranks = searches.ranks()
     result.mistakes += [_mistake(result, record, *each) for each in enumerate(ranks) if each[1] > 1]
@@ -281,12 +281,12 @@ def cross_calibrated(trials: metrics.Trials) -> tuple[Array, Array] | None:
     ]
     if not all(len(own) > 1 < len(others) and own.mean() > others.mean() for own, others in halves):
         return None
-    first, second = (fit_line(*half).log10_lr for half in halves)
+    first, second = (fit_logistic(*half).log10_lr for half in halves)
     genuine, impostor = (np.append(second(a), first(b)) for a, b in zip(*halves, strict=True))
     return genuine, impostor
 
 
-def _mistake(result: Evaluation, record: Record, search: int, rank: float) -> Mistake:
+def _mistake(result: Evaluation, record: SearchResults, search: int, rank: float) -> Mistake:
     scores, own = record.searches.scores[search], record.searches.persons[search]
     shown = [("Probe", record.probes[search])]
     if np.isnan(scores).all():

@@ -9,7 +9,7 @@ import numpy as np
 
 from earlab.core.arrays import Array
 from earlab.core.errors import EarLabError
-from earlab.core.evaluate.bootstrap import Figure, draw_people, rate, share
+from earlab.core.evaluate.bootstrap import Estimate, draw_people, rate, share
 from earlab.core.jit import kernel
 
 RANKS = (1, 5, 10)
@@ -70,7 +70,7 @@ class Searches:
         return Trials(self.mate_scores(), self.persons, self.scores[strangers], people)
 
 
-def rank_figures(searches: Searches, ranks: Sequence[int] = RANKS) -> list[Figure]:
+def rank_figures(searches: Searches, ranks: Sequence[int] = RANKS) -> list[Estimate]:
     """Return rank-k for the ranks below the gallery's size."""
     places, people = searches.ranks(), len(searches.cmc())
     note = f"{len(places):,} searches, N = {people:,}"
@@ -81,7 +81,7 @@ def rank_figures(searches: Searches, ranks: Sequence[int] = RANKS) -> list[Figur
     ]
 
 
-def verification_figures(trials: Trials, fmrs: Sequence[float] = FMRS) -> list[Figure]:
+def verification_figures(trials: Trials, fmrs: Sequence[float] = FMRS) -> list[Estimate]:
     """Return the EER, and the FNMR at each FMR."""
     rates, people = _error_rates(trials, fmrs), len(np.unique(trials.genuine_people))
     note = f"{len(trials.genuine):,} genuine and {len(trials.impostor):,} impostor scores"
@@ -89,7 +89,7 @@ def verification_figures(trials: Trials, fmrs: Sequence[float] = FMRS) -> list[F
     return [rate("eer", "EER", rates[:, 0], people, note), *figures]
 
 
-def open_set_figures(trials: Trials, fpirs: Sequence[float] = FPIRS) -> list[Figure]:
+def open_set_figures(trials: Trials, fpirs: Sequence[float] = FPIRS) -> list[Estimate]:
     """Return the FNIR at each FPIR. An impostor score is the best in a stranger's search."""
     rates = _error_rates(trials, fpirs)[:, 1:]
     return _at_limits("FNIR", "FPIR", fpirs, rates, trials, "searches for strangers")
@@ -110,13 +110,13 @@ def det_curve(trials: Trials, points: int = 400) -> tuple[Array, Array, Array]:
 
 def _at_limits(
     miss: str, false: str, limits: Sequence[float], rates: Array, trials: Trials, counted: str
-) -> list[Figure]:
+) -> list[Estimate]:
     figures, people = [], len(np.unique(trials.genuine_people))
     for limit, shares in zip(limits, rates.T, strict=True):
         key, title = f"{miss}_at_{false}_{limit:g}".lower(), f"{miss} at {false} {100 * limit:g}%"
         if len(trials.impostor) < (needed := math.ceil(3 / limit - 1e-9)):
             note = f"needs {needed:,} {counted}, has {len(trials.impostor):,}"
-            figures.append(Figure(key, title, None, note=note))
+            figures.append(Estimate(key, title, None, note=note))
         else:
             figures.append(rate(key, title, shares, people))
     return figures

@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from earlab.core.errors import EarLabError
-from earlab.core.labelled import Sample
+from earlab.core.sample import Sample
 
 AMI_VIEWS = ("down", "front", "left", "right", "up", "zoom")
 AMI_NAME = re.compile(rf"(\d+)_(back|{'|'.join(AMI_VIEWS)})_ear", re.IGNORECASE)

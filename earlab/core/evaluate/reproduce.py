@@ -11,23 +11,23 @@ import numpy as np
 from earlab.core.arrays import Array, Image
 from earlab.core.errors import FileError
 from earlab.core.evaluate import published
-from earlab.core.evaluate.bootstrap import Figure
+from earlab.core.evaluate.bootstrap import Estimate
+from earlab.core.evaluate.identification import Result, SearchResults, each_image, run_searches
 from earlab.core.evaluate.metrics import rank_figures, verification_figures
 from earlab.core.evaluate.protocols import AMI_NAME, PROTOCOLS
-from earlab.core.evaluate.searching import Record, Result, each_image, run_searches
 from earlab.core.geometry import Ear
 from earlab.core.imaging.find import find_images
-from earlab.core.labelled import Sample
 from earlab.core.locate import locate
 from earlab.core.locate.training import train_locator
-from earlab.core.match.methods import parse_method
+from earlab.core.match.papers.descriptor_matcher import parse_method
 from earlab.core.progress import Progress, silent
+from earlab.core.sample import Sample
 
 _STRIP_NAME = re.compile(r"(\d+)_\d+")
 _STRIP_FOLDERS = {"125": "Delhi-1", "221": "Delhi-2"}
 
 
-class Row(NamedTuple):
+class ReproducedResult(NamedTuple):
     """One cell of a paper's table, with ours.
 
     `condition` is the protocol on IIT Delhi, and ``cpr`` or ``whole`` on AMI. `even` is rank-1 for
@@ -37,11 +37,11 @@ class Row(NamedTuple):
     dataset: str
     method: str
     condition: str
-    rank_1: Figure
+    rank_1: Estimate
     published_rank_1: float
     even: float | None
     folds: dict[str, float]
-    eer: Figure | None = None
+    eer: Estimate | None = None
     published_eer: float | None = None
 
 
@@ -62,7 +62,9 @@ def find_sets(folder: Path) -> dict[str, list[Sample]]:
     return {name: list(samples.values()) for name, samples in sorted(sets.items())}
 
 
-def reproduce_ami(samples: Sequence[Sample], progress: Progress = silent) -> Iterator[Row]:
+def reproduce_ami(
+    samples: Sequence[Sample], progress: Progress = silent
+) -> Iterator[ReproducedResult]:
     """Yield Pflug and Busch's rows. With no ellipses, CPR learns from the shipped locator's."""
     folds, training = PROTOCOLS["ami"].split(samples)
     teachers = [samples[index] for index in training]
@@ -89,7 +91,7 @@ def reproduce_ami(samples: Sequence[Sample], progress: Progress = silent) -> Ite
 
 def reproduce_delhi(
     dataset: str, samples: Sequence[Sample], progress: Progress = silent
-) -> Iterator[Row]:
+) -> Iterator[ReproducedResult]:
     """Yield Benzaoui, Hezil and Boukrouche's rows for ``Delhi-1`` or ``Delhi-2``."""
     strips = _all_read(each_image(samples, lambda _, image: image, "Reading", progress))
     for name, kernels in published.DELHI.items():
@@ -118,7 +120,9 @@ def _all_read(outcomes: Sequence[Result | FileError]) -> list[Result]:
     return results
 
 
-def _row(dataset: str, method: str, condition: str, record: Record, rank_1: float) -> Row:
+def _row(
+    dataset: str, method: str, condition: str, record: SearchResults, rank_1: float
+) -> ReproducedResult:
     hits, folds = 100.0 * (record.searches.ranks() == 1), np.array(record.folds)
     even = np.array([int(subject) % 2 == 0 for subject in record.subjects])[record.searches.persons]
     by_fold = {name: float(hits[folds == name].mean()) for name in dict.fromkeys(record.folds)}
@@ -126,4 +130,4 @@ def _row(dataset: str, method: str, condition: str, record: Record, rank_1: floa
         rank_figures(record.searches)[0],
         float(hits[even].mean()) if even.any() else None,
     )
-    return Row(dataset, method, condition, ours, rank_1, untuned, by_fold)
+    return ReproducedResult(dataset, method, condition, ours, rank_1, untuned, by_fold)

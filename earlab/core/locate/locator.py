@@ -14,14 +14,15 @@ from earlab.core.files import PathLike, shipped
 from earlab.core.geometry import SIDES, Box, Ear, Ellipse, Side, polygon_dice
 from earlab.core.imaging.load import as_image
 from earlab.core.imaging.warp import resample
-from earlab.core.locate.cascade import Cascade, prepare_view, to_ellipses
-from earlab.core.locate.finder import Finder
-from earlab.core.locate.fit import Fit
-from earlab.core.locate.landmarks import load_outliner
-from earlab.core.locate.prior import BORDER, Prior, appearance, whole_image
-from earlab.core.locate.verify import square_view, verify
+from earlab.core.locate.cpr.cascade import Cascade, prepare_view, to_ellipses
+from earlab.core.locate.cpr.landmarks import load_outliner
+from earlab.core.locate.cpr.prior import BORDER, Prior, appearance, whole_image
+from earlab.core.locate.cpr.trace import CprTrace
+from earlab.core.locate.detector.detector import Detector
+from earlab.core.locate.detector.verifier import verify
 from earlab.core.modelfile import checked, fingerprint, read_model, write_model
 from earlab.core.network import Network
+from earlab.core.normalize import square_view
 
 NETWORKS = ("proposer", "verifier")
 _HINTED = 0.05  # The least confidence that is reported where the user pointed.
@@ -42,17 +43,17 @@ class Locator:
         return fingerprint(self._arrays())
 
     @cached_property
-    def finder(self) -> Finder:
+    def finder(self) -> Detector:
         """The networks that propose ears, if this locator has them."""
         if isinstance(self.guide, Prior):
             raise EarLabError("this locator is CPR alone, with no networks")
-        return Finder(*(Network(self.guide[name]) for name in NETWORKS))
+        return Detector(*(Network(self.guide[name]) for name in NETWORKS))
 
     def locate(self, image: Array, hint: Box | None = None) -> list[Ear]:
         """Return the ears in an image, best first; with `hint`, the one at that box or point."""
         return [fit.ear for fit in self.fit(image, hint)]
 
-    def fit(self, image: Array, hint: Box | None = None) -> list[Fit]:
+    def fit(self, image: Array, hint: Box | None = None) -> list[CprTrace]:
         """Return what `locate` does, with every stage kept for replay."""
         image = as_image(image)
         if not isinstance(self.guide, Prior):
@@ -67,7 +68,7 @@ class Locator:
         views = {side: square_view(whole, size, size / BORDER, side == "right") for side in SIDES}
         return [self._best_side(image, self.guide, views, size, self.guide.starts)]
 
-    def refit(self, image: Array, rough: Ear) -> Fit:
+    def refit(self, image: Array, rough: Ear) -> CprTrace:
         """Snap a rough ellipse to the ear under it. Its side is kept, or decided if it has none."""
         image = as_image(image)
         if isinstance(self.guide, Prior):
@@ -130,7 +131,7 @@ class Locator:
                 break
         return [max(found, key=lambda ear: ear.confidence)] if found else []
 
-    def _from_rough(self, image: Image, rough: Ear) -> Fit:
+    def _from_rough(self, image: Image, rough: Ear) -> CprTrace:
         to_image = near_view(rough, self.ear_length, rough.side)
         size = 2 * int(self.ear_length)
         starts = self.starts.copy()
@@ -138,11 +139,11 @@ class Locator:
         view = prepare_view(resample(image, to_image, size, size), self.ear_length)
         poses, winner, ellipse, _ = self.cascade.settle(view, starts)
         ear = Ear.of(ellipse, rough.side, rough.confidence)
-        return Fit(ear.transformed(to_image), rough, winner, self.cascade, poses, to_image)
+        return CprTrace(ear.transformed(to_image), rough, winner, self.cascade, poses, to_image)
 
     def _best_side(
         self, image: Image, prior: Prior, views: Mapping[Side, Array], size: int, starts: Array
-    ) -> Fit:
+    ) -> CprTrace:
         """Run CPR for each side, and keep the one whose restarts agree on something ear-like."""
         scored = []
         for side, to_image in views.items():
@@ -150,7 +151,7 @@ class Locator:
             poses, winner, ellipse, density = self.cascade.settle(view, starts)
             ear = Ear.of(ellipse, side, density)
             start = Ear.of(np.median(to_ellipses(starts), axis=0), side).transformed(to_image)
-            fit = Fit(ear.transformed(to_image), start, winner, self.cascade, poses, to_image)
+            fit = CprTrace(ear.transformed(to_image), start, winner, self.cascade, poses, to_image)
             scored.append((appearance(view, ear) @ prior.look + 0.4 * density, fit))
         return max(scored, key=lambda pair: pair[0])[1]
 
@@ -178,3 +179,18 @@ def load_locator(path: PathLike | None = None) -> Locator:
 @cache
 def _shipped() -> Locator:
     return load_locator(shipped("resources") / "models" / "locator.npz")
+
+
+def locate(
+    image: Array, model: PathLike | Locator | None = None, hint: Box | None = None
+) -> list[Ear]:
+    """Return the ears in a grey or RGB image, best first; the list is empty if there is none.
+
+    Parameters
+    ----------
+    model
+        A trained locator or its file, in place of the shipped one.
+    hint
+        Where to look: a box round the ear, or a box of no size on it.
+    """
+    return (model if isinstance(model, Locator) else load_locator(model)).locate(image, hint)

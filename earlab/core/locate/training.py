@@ -11,13 +11,13 @@ from earlab.core.errors import EarLabError
 from earlab.core.geometry import Ear
 from earlab.core.imaging.load import image_size, load_image, to_grey
 from earlab.core.imaging.warp import resample
-from earlab.core.labelled import Sample
-from earlab.core.locate.boosting import CascadeSettings, scatter, train_cascade
-from earlab.core.locate.cascade import prepare_view, to_poses
+from earlab.core.locate.cpr.boosting import CascadeSettings, scatter, train_cascade
+from earlab.core.locate.cpr.cascade import prepare_view, to_poses
+from earlab.core.locate.cpr.prior import BORDER, LARGEST_VIEW, learn_prior, whole_image
 from earlab.core.locate.locator import Locator, load_locator, near_view, side_of
-from earlab.core.locate.prior import BORDER, LARGEST_VIEW, learn_prior, whole_image
-from earlab.core.locate.verify import square_view
+from earlab.core.normalize import square_view
 from earlab.core.progress import Progress, Step, silent
+from earlab.core.sample import Sample
 
 __all__ = ["CascadeSettings", "train_locator"]
 

@@ -8,11 +8,11 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QDialog
 
 from earlab.core.progress import Progress
-from earlab.gui import dialogs
-from earlab.gui.bench import Bench
-from earlab.gui.messages import explain
-from earlab.gui.widgets import Label, counted
-from earlab.workspace.gallery import Entry, Gallery
+from earlab.gui.state.app_state import AppState
+from earlab.gui.state.messages import explain
+from earlab.gui.widgets import dialogs
+from earlab.gui.widgets.basic import PlainLabel, counted
+from earlab.workspace.gallery import Gallery, GalleryEntry
 
 Result = TypeVar("Result")
 Work = Callable[[Gallery, Progress], Result]
@@ -25,9 +25,9 @@ class Editing(QObject):
 
     renamed = Signal(str)
 
-    def __init__(self, bench: Bench, dialog: QDialog) -> None:
+    def __init__(self, app_state: AppState, dialog: QDialog) -> None:
         super().__init__(dialog)
-        self.bench, self.status = bench, Label(wrap=True)
+        self.app_state, self.status = app_state, PlainLabel(wrap=True)
         self._dialog, self._open = dialog, False
         self._lanes: set[object] = set()
 
@@ -37,9 +37,9 @@ class Editing(QObject):
         """Read from the gallery, in place of the lane's earlier reading."""
         if not self._open:
             return
-        workspace = self.bench.workspace
+        workspace = self.app_state.workspace
         self._lanes.add(lane := (lane, id(self)))
-        self.bench.jobs.start(
+        self.app_state.jobs.start(
             lambda progress: work(workspace.gallery, progress),
             done,
             title=title,
@@ -51,26 +51,26 @@ class Editing(QObject):
         """Follow the dialog: once it has closed, nothing is read and nothing calls back."""
         self._open = is_open
         while self._lanes and not is_open:
-            self.bench.jobs.cancel(self._lanes.pop())
+            self.app_state.jobs.cancel(self._lanes.pop())
 
     def change(self, title: str, work: Work[str], name: str = "") -> None:
         """Change the gallery, show the words that `work` returns, and go to the subject `name`."""
-        bench, workspace = self.bench, self.bench.workspace
+        app_state, workspace = self.app_state, self.app_state.workspace
 
         def done(words: str) -> None:
             if self._open:
                 self.status.say(words)
                 self.renamed.emit(name)
             else:
-                bench.messages.info(words)
+                app_state.messages.info(words)
 
         def ended() -> None:
-            if workspace is bench.workspace:
-                bench.reload_images()
-                bench.gallery_changed.emit()
+            if workspace is app_state.workspace:
+                app_state.reload_images()
+                app_state.gallery_changed.emit()
 
         self.status.say(f"{title}…", "muted")
-        bench.jobs.start(
+        app_state.jobs.start(
             lambda progress: work(workspace.gallery, progress),
             done,
             title=title,
@@ -99,7 +99,7 @@ class Editing(QObject):
             words = f"Deleted {_names(subjects)}."
             self._edit("Deleting", lambda gallery: gallery.delete(subjects), words)
 
-    def delete_entries(self, entries: Sequence[Entry]) -> None:
+    def delete_entries(self, entries: Sequence[GalleryEntry]) -> None:
         """Ask whether to delete single ears."""
         ears = counted(len(entries), "ear")
         if dialogs.confirm(self._dialog, f"Delete {ears} from the gallery?", "Delete", _FOR_GOOD):
@@ -108,8 +108,8 @@ class Editing(QObject):
 
     def show_photo(self, path: Path, page: str) -> None:
         """Leave the dialog for a photo on one of the window's pages."""
-        self.bench.add_images([path])
-        self.bench.open_page(page)
+        self.app_state.add_images([path])
+        self.app_state.open_page(page)
         self._dialog.accept()
 
     def _edit(
@@ -125,7 +125,7 @@ class Editing(QObject):
         if self._open:
             self.status.say(explain(error), "error")
         else:
-            self.bench.messages.error(error)
+            self.app_state.messages.error(error)
 
 
 def _names(subjects: Sequence[str]) -> str:

@@ -5,8 +5,8 @@ from PySide6.QtWidgets import QLineEdit, QStackedWidget
 
 from earlab.gui.gallery.editing import Editing
 from earlab.gui.gallery.views import MOST_EARS, MOST_ROWS, EarGrid, Rows
-from earlab.gui.theme import GAP
-from earlab.gui.widgets import Empty, Label, button, column, counted, panel, row
+from earlab.gui.widgets.basic import EmptyState, PlainLabel, button, column, counted, panel, row
+from earlab.gui.widgets.theme import GAP
 
 
 class PeopleTab(QStackedWidget):
@@ -18,7 +18,7 @@ class PeopleTab(QStackedWidget):
         self._wanted: str | None = None
         self.filter = QLineEdit(placeholderText="Find a name", clearButtonEnabled=True)
         self.names, self.ears = Rows("People", several=True), EarGrid(editing)
-        self.totals = Label(tone="muted")
+        self.totals = PlainLabel(tone="muted")
         self.rename = button("Rename…", lambda: editing.rename(self.names.chosen()[0]), "F2")
         self.merge = button(
             "Merge…", lambda: editing.merge(self.names.chosen()), "Select two or more people first."
@@ -31,7 +31,7 @@ class PeopleTab(QStackedWidget):
         advice = (
             "Enrol a manifest, or a folder with a sub-folder per person, from the Gallery menu."
         )
-        self._empty = Empty("Nobody is enrolled yet", advice)
+        self._empty = EmptyState("Nobody is enrolled yet", advice)
         self.addWidget(self._full)
         self.addWidget(self._empty)
         QShortcut(QKeySequence("F2"), self, self.rename.click)

@@ -3,13 +3,13 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QStackedWidget
 
-from earlab.core.labelled import Sample
 from earlab.core.progress import Progress
+from earlab.core.sample import Sample
 from earlab.gui.gallery.editing import Editing
 from earlab.gui.gallery.views import MOST_ROWS, EarGrid, Rows
-from earlab.gui.theme import GAP
-from earlab.gui.widgets import Empty, Label, button, column, counted, panel, row
-from earlab.workspace.gallery import Double, Gallery
+from earlab.gui.widgets.basic import EmptyState, PlainLabel, button, column, counted, panel, row
+from earlab.gui.widgets.theme import GAP
+from earlab.workspace.gallery import Duplicate, Gallery
 
 
 class MissedTab(QStackedWidget):
@@ -25,9 +25,11 @@ class MissedTab(QStackedWidget):
         self.draw = button("Draw the ear", self._draw)
         self.enrol = button("", self._enrol, primary=True)
         advice = "Draw each ear on Annotate, or mark that there is none, and then come back."
-        actions = row((Label(advice, "muted", wrap=True), 1), self.draw, self.enrol)
+        actions = row((PlainLabel(advice, "muted", wrap=True), 1), self.draw, self.enrol)
         self._full = panel(column((self.images, 1), actions, margin=GAP))
-        self._empty = Empty("No ear was missed", "Images in which enrolment finds none come here.")
+        self._empty = EmptyState(
+            "No ear was missed", "Images in which enrolment finds none come here."
+        )
         self.addWidget(self._empty)
         self.addWidget(self._full)
         self.images.itemActivated.connect(self._draw)
@@ -70,11 +72,11 @@ class DoublesTab(QStackedWidget):
         self._editing, self._looked = editing, False
         self.pairs, self.ears = Rows("Possible doubles"), EarGrid(editing)
         self.pairs.setFixedWidth(250)
-        self.reason = Label(tone="muted", wrap=True)
+        self.reason = PlainLabel(tone="muted", wrap=True)
         self.merge = button("Merge…", self._merge)
         actions = row((self.reason, 1), self.merge)
         self._full = panel(column((row(self.pairs, self.ears), 1), actions, margin=GAP))
-        self._empty = Empty()
+        self._empty = EmptyState()
         self.addWidget(self._empty)
         self.addWidget(self._full)
         self.pairs.itemSelectionChanged.connect(self._show_chosen)
@@ -91,7 +93,7 @@ class DoublesTab(QStackedWidget):
             title = "Looking for doubles"
             self._editing.read(title, Gallery.doubles, self._show, title)
 
-    def _show(self, doubles: list[Double]) -> None:
+    def _show(self, doubles: list[Duplicate]) -> None:
         self._looked = True
         self.pairs.fill(
             (x, f"{x.first.subject} and {x.second.subject}") for x in doubles[:MOST_ROWS]

@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QListWidget, QListWidgetItem
 from earlab.core.imaging.warp import fit_within
 from earlab.core.progress import Progress, Step
 from earlab.gui.gallery.editing import Editing
-from earlab.gui.widgets import to_qimage, tooltip
-from earlab.workspace.gallery import Entry, Gallery
+from earlab.gui.widgets.basic import to_qimage, tooltip
+from earlab.workspace.gallery import Gallery, GalleryEntry
 
 MOST_ROWS, MOST_EARS = 1000, 120
 _HEIGHT, _MARGIN = 180, 1.35
@@ -59,12 +59,12 @@ class EarGrid(Rows):
             lambda item: editing.show_photo(self.values[self.row(item)].image, "Inspect")
         )
 
-    def load(self, entries: Callable[[Gallery], Sequence[Entry]]) -> None:
+    def load(self, entries: Callable[[Gallery], Sequence[GalleryEntry]]) -> None:
         """Show the first `MOST_EARS` of the entries that the function reads."""
         height = round(_HEIGHT * self.devicePixelRatioF())
 
-        def work(gallery: Gallery, progress: Progress) -> list[tuple[Entry, QImage]]:
-            pictures: list[tuple[Entry, QImage]] = []
+        def work(gallery: Gallery, progress: Progress) -> list[tuple[GalleryEntry, QImage]]:
+            pictures: list[tuple[GalleryEntry, QImage]] = []
             for entry in entries(gallery)[:MOST_EARS]:
                 progress(Step("Reading pictures", len(pictures), 0))
                 region = gallery.picture(entry).region(height, _MARGIN)
@@ -73,7 +73,7 @@ class EarGrid(Rows):
 
         self._editing.read(("gallery ears", id(self)), work, self._show)
 
-    def _show(self, pictures: list[tuple[Entry, QImage]]) -> None:
+    def _show(self, pictures: list[tuple[GalleryEntry, QImage]]) -> None:
         self.clear()
         self.values = [entry for entry, _ in pictures]
         several = len({entry.subject for entry in self.values}) > 1

@@ -16,14 +16,14 @@ from earlab.core.progress import Progress, silent
 from earlab.workspace.cases import files, log
 from earlab.workspace.cases.examination import Examination
 from earlab.workspace.cases.lineup import LineUp
-from earlab.workspace.cases.record import Exhibit, Record, Role, read_record
-from earlab.workspace.cases.verify import Verdict, verify_case
+from earlab.workspace.cases.record import CaseRecord, Exhibit, Role, read_record
+from earlab.workspace.cases.verify import Verification, verify_case
 from earlab.workspace.gallery import Probe
 from earlab.workspace.images import digest_file
 
 if TYPE_CHECKING:
     from earlab.core.imaging.video import Clip, Field
-    from earlab.core.locate.follow import Sighting
+    from earlab.core.locate.tracking import TrackedEar
     from earlab.workspace import Workspace
 
 
@@ -36,10 +36,10 @@ class Case:
         self.workspace, self.id, self.name = workspace, case_id, name
         self.operator = " ".join(operator.split())
         self.folder = workspace.folder / "cases" / str(case_id)
-        self._record = Record([])
+        self._record = CaseRecord([])
 
     @property
-    def record(self) -> Record:
+    def record(self) -> CaseRecord:
         """What the case holds now."""
         store, record = self.workspace.store, self._record
         if record.head != log.stored_head(store, self.id):
@@ -107,9 +107,9 @@ class Case:
 
     def best_ears(
         self, label: str, pixel_aspect: float | None = None, progress: Progress = silent
-    ) -> list["Sighting"]:
+    ) -> list["TrackedEar"]:
         """Rank a clip's views of ears by size, sharpness and view."""
-        from earlab.core.locate.follow import best_ears
+        from earlab.core.locate.tracking import best_ears
 
         locator, clip = self.workspace.locator(), self.clip(label, progress)
         found = best_ears(clip, locator, pixel_aspect=pixel_aspect, progress=progress)
@@ -187,13 +187,13 @@ class Case:
         self.log("review", search=line_up.entry, choice=choice)
         return exhibit
 
-    def verify(self, progress: Progress = silent) -> Verdict:
+    def verify(self, progress: Progress = silent) -> Verification:
         """Check the chain and the exhibits, and replay the processing."""
         return verify_case(self, progress)
 
     def report(self, path: PathLike, progress: Progress = silent) -> None:
         """Verify the case, and write its report as a PDF."""
-        from earlab.workspace.cases.report import write_report
+        from earlab.reports.case_report import write_report
 
         write_report(self, Path(path), progress)
 

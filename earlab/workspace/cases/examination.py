@@ -5,8 +5,8 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from earlab.core.errors import EarLabError
-from earlab.core.evaluate.ratios_calibration import Weight, see
-from earlab.workspace.cases.record import Analysis, Comparison, Mark, Row
+from earlab.core.likelihood.calibration import LikelihoodRatio, observe_ear
+from earlab.workspace.cases.record import Analysis, Comparison, Mark, WorksheetRow
 from earlab.workspace.cases.worksheet import CONCLUSIONS, FEATURES, IMAGING, OUTCOMES
 
 if TYPE_CHECKING:
@@ -55,7 +55,9 @@ class Examination:
         """Record a row's outcome ("" for none), how the reference looks, and a note."""
         _one_of(feature, (row.name for row in FEATURES), "a row")
         _one_of(outcome or OUTCOMES[0], OUTCOMES, "an outcome")
-        if Row(outcome, reference, note) != self.comparison.rows.get(feature, Row()):
+        if WorksheetRow(outcome, reference, note) != self.comparison.rows.get(
+            feature, WorksheetRow()
+        ):
             self._log("compare", feature=feature, outcome=outcome, text=reference, note=note)
 
     def mark_up(self, marks: Sequence[Mark]) -> None:
@@ -78,7 +80,7 @@ class Examination:
         _one_of(level, CONCLUSIONS, "a conclusion")
         self._log("conclude", level=level, reasons=reasons)
 
-    def score(self) -> Weight:
+    def score(self) -> LikelihoodRatio:
         """Score the pair, with a ratio where one is valid, and keep the result as it is."""
         case = self.case
         if not (self.reference and self.comparison.conclusions):
@@ -86,12 +88,14 @@ class Examination:
         matcher, labels = case.workspace.matcher(), (self.questioned, self.reference)
         ears = [case.ear(label) for label in labels]
         seen = (
-            see(matcher, case.image(label), ear, case.record.exhibit(label).enlarged)
+            observe_ear(matcher, case.image(label), ear, case.record.exhibit(label).enlarged)
             for label, ear in zip(labels, ears, strict=True)
         )
         weight = case.workspace.cases.calibration().weigh(matcher, *seen)
         if "heavy" in self.analysis.notes.get("Occlusion", "").casefold():
-            weight = Weight(weight.score, withheld="the questioned ear is heavily occluded")
+            weight = LikelihoodRatio(
+                weight.score, withheld="the questioned ear is heavily occluded"
+            )
         self._log("score", ears=[*map(asdict, ears)], matcher=matcher.id, weight=asdict(weight))
         return weight
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from earlab.core.errors import EarLabError
-from earlab.core.labelled import Sample
+from earlab.core.sample import Sample
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,7 +14,7 @@ SOFTWARE = f"EarLab {__version__}"
 MAX_ENTRY_CHARACTERS = 100_000
 
 
-class Entry(NamedTuple):
+class LogEntry(NamedTuple):
     """One step. `details` is JSON, kept as the very text that was hashed."""
 
     number: int
@@ -31,10 +31,10 @@ class Entry(NamedTuple):
         return hashlib.sha256(text.encode()).hexdigest()
 
 
-def read_log(store: Store, case_id: int) -> list[Entry]:
+def read_log(store: Store, case_id: int) -> list[LogEntry]:
     """Return a case's entries in order."""
-    query = f"SELECT {', '.join(Entry._fields)} FROM case_log WHERE case_id = ? ORDER BY number"
-    return [Entry(*row) for row in store.rows(query, [case_id])]
+    query = f"SELECT {', '.join(LogEntry._fields)} FROM case_log WHERE case_id = ? ORDER BY number"
+    return [LogEntry(*row) for row in store.rows(query, [case_id])]
 
 
 def stored_head(store: Store, case_id: int) -> str:
@@ -52,7 +52,7 @@ def append(
     with store.transaction() as db:
         last = store.value("SELECT max(number) FROM case_log WHERE case_id = ?", [case_id]) or 0
         now = datetime.now(UTC).isoformat(timespec="seconds")
-        entry = Entry(last + 1, now, operator, SOFTWARE, action, text)
+        entry = LogEntry(last + 1, now, operator, SOFTWARE, action, text)
         # Chaining to the stored head keeps a cut-off log broken, whatever is added later.
         head = entry.chained(stored_head(store, case_id))
         db.execute(
@@ -62,9 +62,9 @@ def append(
     return entry.number
 
 
-def breaks(entries: Sequence[Entry], head: str) -> Iterator[str]:
+def breaks(entries: Sequence[LogEntry], head: str) -> Iterator[str]:
     """Name each place where the chain does not hold."""
-    previous = Entry(0, "", "", "", "", "")
+    previous = LogEntry(0, "", "", "", "", "")
     for entry in entries:
         if entry.number != previous.number + 1:
             first, last = previous.number + 1, entry.number - 1

@@ -10,9 +10,9 @@ import numpy as np
 
 from earlab.core.align import Alignment, align
 from earlab.core.errors import EarLabError
-from earlab.core.evaluate.ratios_calibration import Weight
 from earlab.core.geometry import Ear
-from earlab.workspace.cases.log import Entry
+from earlab.core.likelihood.calibration import LikelihoodRatio
+from earlab.workspace.cases.log import LogEntry
 
 Role = Literal["questioned", "reference"]
 
@@ -51,7 +51,7 @@ class Exhibit:
         return float(self.source["enlarged"]) if self.source else 1.0
 
 
-class Row(NamedTuple):
+class WorksheetRow(NamedTuple):
     """A worksheet row's comparison."""
 
     outcome: str = ""
@@ -79,7 +79,7 @@ class Conclusion(NamedTuple):
 class Scoring(NamedTuple):
     """A score with its ratio, and the ellipses that it came from."""
 
-    weight: Weight
+    weight: LikelihoodRatio
     ears: tuple[Ear, Ear]
     matcher: str
     entry: int
@@ -98,7 +98,7 @@ class Analysis:
 class Comparison:
     """One examiner's work on a pair. `late` rows were changed after concluding."""
 
-    rows: dict[str, Row] = field(default_factory=dict)
+    rows: dict[str, WorksheetRow] = field(default_factory=dict)
     late: set[str] = field(default_factory=set)
     marks: tuple[Mark, ...] = ()
     mirror: bool = False
@@ -114,14 +114,14 @@ class Comparison:
 
 
 @dataclass
-class Record:
+class CaseRecord:
     """A case as of one entry. Treat it as read-only.
 
     `analyses` is keyed by (questioned, examiner) and `comparisons` by (questioned, reference,
     examiner). `searches` are keyed by their entry, and gain a ``choice`` once reviewed.
     """
 
-    entries: list[Entry]
+    entries: list[LogEntry]
     about: dict[str, str] = field(default_factory=dict)
     exhibits: dict[str, Exhibit] = field(default_factory=dict)
     analyses: dict[tuple[str, str], Analysis] = field(default_factory=dict)
@@ -160,9 +160,9 @@ class Record:
         return sorted((started - finished) & {q for q, name in self.analyses if name != examiner})
 
 
-def read_record(entries: Iterable[Entry]) -> Record:
+def read_record(entries: Iterable[LogEntry]) -> CaseRecord:
     """Apply a log's entries in order. An action that this version does not know changes nothing."""
-    record = Record(list(entries))
+    record = CaseRecord(list(entries))
     for entry in record.entries:
         try:
             _apply(record, entry, json.loads(entry.details))
@@ -171,7 +171,7 @@ def read_record(entries: Iterable[Entry]) -> Record:
     return record
 
 
-def _apply(record: Record, entry: Entry, details: dict[str, Any]) -> None:
+def _apply(record: CaseRecord, entry: LogEntry, details: dict[str, Any]) -> None:
     match entry.action:
         case "open" | "amend":
             record.about |= details
@@ -200,10 +200,10 @@ def _apply(record: Record, entry: Entry, details: dict[str, Any]) -> None:
             _apply_to_pair(record.comparisons.setdefault(pair, Comparison()), entry, details)
 
 
-def _apply_to_pair(comparison: Comparison, entry: Entry, details: dict[str, Any]) -> None:
+def _apply_to_pair(comparison: Comparison, entry: LogEntry, details: dict[str, Any]) -> None:
     match entry.action:
         case "compare":
-            row = Row(details["outcome"], details["text"], details["note"])
+            row = WorksheetRow(details["outcome"], details["text"], details["note"])
             comparison.rows[details["feature"]] = row
             if comparison.conclusions:
                 comparison.late.add(details["feature"])
@@ -219,6 +219,6 @@ def _apply_to_pair(comparison: Comparison, entry: Entry, details: dict[str, Any]
             comparison.conclusions.append(Conclusion(*opinion))
         case "score":
             first, second = (Ear(**ear) for ear in details["ears"])
-            weight = Weight.from_json(details["weight"])
+            weight = LikelihoodRatio.from_json(details["weight"])
             scoring = Scoring(weight, (first, second), details["matcher"], entry.number)
             comparison.scorings.append(scoring)

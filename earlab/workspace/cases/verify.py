@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from earlab.core.errors import EarLabError
 from earlab.core.imaging.load import load_image
-from earlab.core.match.default import Matcher, load_matcher
+from earlab.core.match.patch.matcher import PatchMatcher, load_matcher
 from earlab.core.progress import Progress, Step
 from earlab.workspace.cases import files, log
 from earlab.workspace.cases.record import Exhibit, Scoring, read_record
@@ -21,7 +21,7 @@ SCORE_TOLERANCE = 0.05  # Processors round a network's sums differently.
 
 
 @dataclass
-class Verdict:
+class Verification:
     """`problems` fail a case. `notes` name steps that this software can no longer repeat."""
 
     case: str
@@ -52,14 +52,14 @@ class Verdict:
             self.notes.append(f"{what} under {now}; it was made with {then}")
 
 
-def verify_case(case: "Case", progress: Progress) -> Verdict:
+def verify_case(case: "Case", progress: Progress) -> Verification:
     """Check everything that can be checked, and change nothing."""
     store = case.workspace.store
     while True:  # Another examiner may be adding to the log, and the folder may be read-only.
         last, entries = log.stored_head(store, case.id), log.read_log(store, case.id)
         if last == log.stored_head(store, case.id):
             break
-    verdict = Verdict(case.name, last, len(entries), problems=list(log.breaks(entries, last)))
+    verdict = Verification(case.name, last, len(entries), problems=list(log.breaks(entries, last)))
     try:
         record = read_record(entries)
     except EarLabError as error:
@@ -88,7 +88,7 @@ def verify_case(case: "Case", progress: Progress) -> Verdict:
 
 
 def _check_exhibit(
-    case: "Case", exhibit: Exhibit, verdict: Verdict, open_clip: Callable[[str], "Clip"]
+    case: "Case", exhibit: Exhibit, verdict: Verification, open_clip: Callable[[str], "Clip"]
 ) -> None:
     path = case.path(exhibit.label)
     if exhibit.is_clip:
@@ -109,7 +109,7 @@ def _check_exhibit(
 
 
 def _replay_score(
-    case: "Case", labels: tuple[str, str], scoring: Scoring, software: str, verdict: Verdict
+    case: "Case", labels: tuple[str, str], scoring: Scoring, software: str, verdict: Verification
 ) -> None:
     what = f"the score in log entry {scoring.entry}"
     if (matcher := _matcher(case, scoring.matcher)) is None:
@@ -125,7 +125,7 @@ def _replay_score(
         )
 
 
-def _matcher(case: "Case", model_id: str) -> Matcher | None:
+def _matcher(case: "Case", model_id: str) -> PatchMatcher | None:
     """Return the matcher with this id, if it ships or the workspace once adopted it."""
     for path in (None, *(case.workspace.folder / "models").glob("matcher-*")):
         with suppress(EarLabError):

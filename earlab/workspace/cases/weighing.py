@@ -6,15 +6,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from earlab.core.errors import EarLabError
-from earlab.core.evaluate import ratios_fitting as fitting
-from earlab.core.evaluate.ratios_calibration import Calibration, Weight, load_calibration, see
 from earlab.core.files import PathLike
 from earlab.core.imaging.load import load_image
-from earlab.core.labelled import Sample
+from earlab.core.likelihood import fitting as fitting
+from earlab.core.likelihood.calibration import (
+    Calibration,
+    LikelihoodRatio,
+    load_calibration,
+    observe_ear,
+)
 from earlab.core.locate import Locator, load_locator
 from earlab.core.locate.locator import with_side
-from earlab.core.match.default import Matcher, load_matcher
+from earlab.core.match.patch.matcher import PatchMatcher, load_matcher
 from earlab.core.progress import Progress, Step, silent
+from earlab.core.sample import Sample
 from earlab.workspace.executors import in_order
 
 if TYPE_CHECKING:
@@ -25,7 +30,7 @@ Skipped = Callable[[Sample, EarLabError], object]
 
 def compare(
     first: PathLike | Sample, second: PathLike | Sample, workspace: "Workspace | None" = None
-) -> Weight:
+) -> LikelihoodRatio:
     """Score two images' best ears, or two samples' own, with a ratio where one is valid.
 
     A workspace lends the models and the calibration that it has adopted. Nothing is stored.
@@ -35,8 +40,8 @@ def compare(
     (matcher, locator), seen = _models(workspace), []
     for sample, image in zip(samples, images, strict=True):
         if not (ear := sample.ear or next(iter(locator.locate(image)), None)):
-            return Weight(None, withheld=f"no ear was found in {sample.image.name}")
-        seen.append(see(matcher, image, with_side(image, ear)))
+            return LikelihoodRatio(None, withheld=f"no ear was found in {sample.image.name}")
+        seen.append(observe_ear(matcher, image, with_side(image, ear)))
     calibration = workspace.cases.calibration() if workspace else load_calibration()
     return calibration.weigh(matcher, *seen)
 
@@ -58,30 +63,30 @@ def calibrate(
         raise EarLabError("say who the people are: the population is shown with every ratio")
     if len({sample.subject for sample in samples} - {None}) < fitting.LEAST_PEOPLE:
         raise EarLabError(f"a calibration needs images of {fitting.LEAST_PEOPLE} or more subjects")
-    matcher, shots = _models(workspace)[0], shoot_all(samples, workspace, progress, skipped)
+    matcher, shots = _models(workspace)[0], prepare_samples(samples, workspace, progress, skipped)
     pairs = fitting.score_pairs(shots, matcher, progress)
     return fitting.fit_calibration(pairs, matcher, population.strip())
 
 
-def shoot_all(
+def prepare_samples(
     samples: Sequence[Sample],
     workspace: "Workspace | None" = None,
     progress: Progress = silent,
     skipped: Skipped | None = None,
-) -> list[fitting.Shot]:
+) -> list[fitting.CalibrationSample]:
     """Describe the samples' ears on all cores. Copies of one image count once."""
     matcher, locator = _models(workspace)
-    shoot, shots = partial(fitting.shoot, matcher=matcher, locator=locator), {}
+    shoot, shots = partial(fitting.prepare_sample, matcher=matcher, locator=locator), {}
     for done, (sample, shot) in enumerate(in_order(shoot, samples)):
         progress(Step("Describing ears", done, len(samples)))
-        if isinstance(shot, fitting.Shot):
+        if isinstance(shot, fitting.CalibrationSample):
             shots[shot.digest] = shot
         elif skipped:
             skipped(sample, shot)
     return list(shots.values())
 
 
-def _models(workspace: "Workspace | None") -> tuple[Matcher, Locator]:
+def _models(workspace: "Workspace | None") -> tuple[PatchMatcher, Locator]:
     if workspace:
         return workspace.matcher(), workspace.locator()
     return load_matcher(), load_locator()

@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from earlab.core.errors import EarLabError
-from earlab.core.labelled import Sample
+from earlab.core.sample import Sample
 from earlab.workspace.formats.coco import COCO
 from earlab.workspace.formats.cvat import CVAT
-from earlab.workspace.formats.document import DETAILS, Document, Entry, Format, Item, Shape
+from earlab.workspace.formats.document import DETAILS, Document, Format, ImageEntry, Item, Shape
 from earlab.workspace.formats.fddb import FDDB
 from earlab.workspace.formats.fields import NO_EAR, Fields, attributes_of
 from earlab.workspace.formats.label_studio import LABEL_STUDIO
@@ -22,11 +22,11 @@ from earlab.workspace.formats.yolo import YOLO_OBB
 from earlab.workspace.labels.label import Label
 
 
-def _read_manifest(document: Document) -> list[Entry]:
-    def entry(sample: Sample) -> Entry:
+def _read_manifest(document: Document) -> list[ImageEntry]:
+    def entry(sample: Sample) -> ImageEntry:
         label = Fields(sample.attributes).label(sample.ellipse)
         label = replace(label, side=sample.side, subject=sample.subject)
-        return Entry(sample.image.as_posix(), [Shape(label)])
+        return ImageEntry(sample.image.as_posix(), [Shape(label)])
 
     return [entry(sample) for sample in parse_manifest(document.text, Path())]
 

@@ -11,8 +11,8 @@ from earlab.workspace.formats import shapes
 from earlab.workspace.formats.document import (
     DETAILS,
     Document,
-    Entry,
     Format,
+    ImageEntry,
     Item,
     Shape,
     declared_size,
@@ -27,7 +27,7 @@ from earlab.workspace.formats.text import number
 _KEYPOINTS = ["top", "minor_cw", "lobe", "minor_ccw"]
 
 
-def _read(document: Document) -> list[Entry]:
+def _read(document: Document) -> list[ImageEntry]:
     file = expect(document.json, dict, "the file")
     categories = _by_id(member(file, "categories", list, optional=True), "category")
     images = _by_id(member(file, "images", list), "image")
@@ -41,10 +41,10 @@ def _read(document: Document) -> list[Entry]:
         shape = _from_keypoints(annotation, category) or _from_region(annotation, fields.top)
         found[key].append(Shape(fields.label(shape), member(category, "name", str, optional=True)))
 
-    def entry(image: dict[str, Any]) -> Entry:
+    def entry(image: dict[str, Any]) -> ImageEntry:
         bare = Shape(Fields({NO_EAR: image.get(NO_EAR)}).label())
         size = declared_size(image, "width", "height")
-        return Entry(member(image, "file_name", str), found[str(image["id"])] or [bare], size)
+        return ImageEntry(member(image, "file_name", str), found[str(image["id"])] or [bare], size)
 
     each(member(file, "annotations", list, optional=True), "annotation", read)
     return each(images.values(), "image", entry)

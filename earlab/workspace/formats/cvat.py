@@ -17,8 +17,8 @@ from earlab.workspace.formats.document import (
     MAX_NESTING,
     TOO_DEEP,
     Document,
-    Entry,
     Format,
+    ImageEntry,
     Item,
     Shape,
     declared_size,
@@ -31,7 +31,7 @@ from earlab.workspace.formats.text import at, number
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def _read(document: Document) -> Iterator[Entry]:
+def _read(document: Document) -> Iterator[ImageEntry]:
     depth = 0
     try:
         for event, element in iterparse(io.StringIO(document.text.lstrip()), ("start", "end")):
@@ -52,7 +52,7 @@ def _read(document: Document) -> Iterator[Entry]:
         raise EarLabError("XML that declares entities is not read") from error
 
 
-def _entry(image: Element, document: Document) -> Entry:
+def _entry(image: Element, document: Document) -> ImageEntry:
     found = []
     tags: dict[str, str] = {}
     for tag in image.iterfind("tag"):
@@ -68,7 +68,9 @@ def _entry(image: Element, document: Document) -> Entry:
             else:
                 document.pass_over(element.tag)
     size = declared_size(image.attrib, "width", "height")
-    return Entry(member(image.attrib, "name", str), found or [Shape(Fields(tags).label())], size)
+    return ImageEntry(
+        member(image.attrib, "name", str), found or [Shape(Fields(tags).label())], size
+    )
 
 
 def _attributes(element: Element) -> dict[str, str]:

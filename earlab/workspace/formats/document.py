@@ -31,7 +31,7 @@ class Shape(NamedTuple):
     kind: str = ""
 
 
-class Entry(NamedTuple):
+class ImageEntry(NamedTuple):
     """What a file says of one image.
 
     `name` may lack its suffix. `shapes` is a function where the format gives fractions of the
@@ -112,7 +112,7 @@ class Format(NamedTuple):
     title: str
     suffix: str
     recognises: Callable[[Document], bool]
-    read: Callable[[Document], Iterable[Entry]]
+    read: Callable[[Document], Iterable[ImageEntry]]
     write: Callable[[Sequence[Item], Path], str] | None = None
     carries: frozenset[str] = frozenset()
     file_of: Callable[[Item], str] | None = None

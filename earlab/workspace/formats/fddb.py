@@ -7,14 +7,14 @@ from pathlib import Path
 
 from earlab.core.errors import EarLabError
 from earlab.workspace.formats import shapes
-from earlab.workspace.formats.document import Document, Entry, Format, Item, Shape, no_ear
+from earlab.workspace.formats.document import Document, Format, ImageEntry, Item, Shape, no_ear
 from earlab.workspace.formats.fields import Fields
 from earlab.workspace.formats.text import at, row_of_numbers
 
 _START = re.compile(r".+[\r\n]\s*(0+\s*($|[\r\n])|\d+\s*[\r\n]\s*[\d.]+[ \t])")
 
 
-def _read(document: Document) -> Iterator[Entry]:
+def _read(document: Document) -> Iterator[ImageEntry]:
     lines = document.lines()
     for place, name in lines:
         place, count = next(lines, (place, ""))
@@ -29,7 +29,7 @@ def _read(document: Document) -> Iterator[Entry]:
             document.notes["ellipses with a score other than 1 left as suggestions"] += score != 1
             fields = Fields({"label_origin": "suggested"} if score != 1 else {})
             found.append(Shape(fields.label(ellipse)))
-        yield Entry(name, found or no_ear())
+        yield ImageEntry(name, found or no_ear())
 
 
 def _write(items: Sequence[Item], folder: Path) -> str:

@@ -14,7 +14,7 @@ from earlab.core.geometry import Box
 from earlab.core.imaging.load import SUFFIXES, image_size
 from earlab.core.progress import Progress, Step, silent
 from earlab.workspace.formats.catalogue import FORMATS, LABEL_SUFFIXES, format_named, recognise
-from earlab.workspace.formats.document import Document, Entry, Format, Shape, Size
+from earlab.workspace.formats.document import Document, Format, ImageEntry, Shape, Size
 from earlab.workspace.formats.fields import ODD_SIDE, is_ear, side_of
 from earlab.workspace.formats.finding import ImageFinder
 from earlab.workspace.formats.text import reading
@@ -32,7 +32,7 @@ class LabelFiles(NamedTuple):
 
     source: Path
     format: Format
-    entries: list[tuple[Path, Entry]]
+    entries: list[tuple[Path, ImageEntry]]
     notes: Counter[str]
 
 
@@ -79,7 +79,7 @@ def read_labels(
     paths = _label_files(source, asked) if (many := os.path.isdir(source)) else [source]  # noqa: PTH112
     notes: Counter[str] = Counter()
     cache: dict[Any, Any] = {}
-    found: dict[Format, list[tuple[Path, Entry]]] = defaultdict(list)
+    found: dict[Format, list[tuple[Path, ImageEntry]]] = defaultdict(list)
 
     def read(document: Document, format: Format) -> None:
         with reading(document.path):
@@ -202,7 +202,7 @@ def _unknown(document: Document) -> str:
 
 def _locate(
     files: LabelFiles, finder: ImageFinder, report: Imported, notes: Counter[str]
-) -> dict[Path, list[Entry]]:
+) -> dict[Path, list[ImageEntry]]:
     """Return the entries by image. Two names are never taken for one image on a guess."""
     by_name = defaultdict(list)
     for file, entry in files.entries:
@@ -210,7 +210,7 @@ def _locate(
     exact = {key: finder.where_named(key[1], key[0]) for key in by_name}
     guessed = {key: finder.elsewhere(key[1], key[0]) for key, path in exact.items() if not path}
     claims = Counter([*exact.values(), *guessed.values()])
-    located: dict[Path, list[Entry]] = defaultdict(list)
+    located: dict[Path, list[ImageEntry]] = defaultdict(list)
     for (file, name), entries in by_name.items():
         if not (path := exact[file, name]) and claims[guess := guessed[file, name]] == 1 and guess:
             path = guess
@@ -226,7 +226,7 @@ def _locate(
     return located
 
 
-def _placed(path: Path, entries: list[Entry], notes: Counter[str]) -> list[Shape]:
+def _placed(path: Path, entries: list[ImageEntry], notes: Counter[str]) -> list[Shape]:
     """Return an image's shapes in its own pixels, leaving out those that say nothing."""
     nothing = Label(origin="imported")
     telling = [

@@ -13,8 +13,8 @@ from earlab.core.geometry import Box, Ellipse
 from earlab.workspace.formats import shapes
 from earlab.workspace.formats.document import (
     Document,
-    Entry,
     Format,
+    ImageEntry,
     Item,
     Shape,
     Size,
@@ -33,12 +33,12 @@ _UPLOAD = re.compile(r"^.*/upload/(?:\d+/)?[0-9a-f]{8}-")
 _SHAPES = ("ellipse", "rectangle", "polygon")
 
 
-def _read(document: Document) -> list[Entry]:
+def _read(document: Document) -> list[ImageEntry]:
     tasks = document.json if isinstance(document.json, list) else [document.json]
     return each(tasks, "task", lambda task: _entry(task, document))
 
 
-def _entry(task: dict[str, Any], document: Document) -> Entry:
+def _entry(task: dict[str, Any], document: Document) -> ImageEntry:
     data = member(task, "data", dict)
     shared = {key: value for key, value in data.items() if key.casefold() in ("subject", "side")}
     given = each(member(task, "annotations", list, optional=True), "annotation", dict)
@@ -46,7 +46,7 @@ def _entry(task: dict[str, Any], document: Document) -> Entry:
         document.notes["tasks with predictions alone left unlabelled"] += bool(
             task.get("predictions")
         )
-        return Entry(_image_name(data), [Shape(Fields(shared).label())])
+        return ImageEntry(_image_name(data), [Shape(Fields(shared).label())])
     if len(given) > 1:
         document.notes[
             "tasks with several annotations, of which the last or the ground truth was read"
@@ -69,7 +69,7 @@ def _entry(task: dict[str, Any], document: Document) -> Entry:
             elif "original_width" in parts[0]:
                 document.pass_over(parts[0].get("type"))
     bare = Fields(shared, {NO_EAR: not results}).label()
-    return Entry(_image_name(data), found or [Shape(bare)], size)
+    return ImageEntry(_image_name(data), found or [Shape(bare)], size)
 
 
 def _region(

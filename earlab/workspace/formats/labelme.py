@@ -10,8 +10,8 @@ from earlab.workspace.formats import shapes
 from earlab.workspace.formats.document import (
     DETAILS,
     Document,
-    Entry,
     Format,
+    ImageEntry,
     Item,
     Shape,
     declared_size,
@@ -24,7 +24,7 @@ from earlab.workspace.formats.fields import NO_EAR, Fields, class_of, fields_of
 from earlab.workspace.formats.text import relative_name
 
 
-def _read(document: Document) -> list[Entry]:
+def _read(document: Document) -> list[ImageEntry]:
     file = expect(document.json, dict, "the file")
     flags = member(file, "flags", dict, optional=True)
 
@@ -42,7 +42,7 @@ def _read(document: Document) -> list[Entry]:
 
     found = each(member(file, "shapes", list), "shape", read) or [Shape(Fields(flags).label())]
     size = declared_size(file, "imageWidth", "imageHeight")
-    return [Entry(member(file, "imagePath", str), found, size)]
+    return [ImageEntry(member(file, "imagePath", str), found, size)]
 
 
 def _shape(shape: dict[str, Any], top: float | None) -> Ellipse | Box | None:

@@ -7,7 +7,7 @@ from unicodedata import normalize
 from earlab.core.errors import EarLabError
 from earlab.core.files import PathLike, write_atomically
 from earlab.core.geometry import Ellipse
-from earlab.core.labelled import Sample
+from earlab.core.sample import Sample
 from earlab.workspace.formats import table
 from earlab.workspace.formats.text import (
     BLANKS,
@@ -63,19 +63,25 @@ def format_manifest(samples: Iterable[Sample], folder: Path) -> str:
     headers = [
         f"{name} (attribute)" if table.column_key(name) in COLUMNS else name for name in extras
     ]
-    rows: list[list[object]] = [[*COLUMNS, *map(table.shield, headers)]]
+    rows: list[list[object]] = [[*COLUMNS, *map(table.escape_formula, headers)]]
     for sample in samples:
         texts = [relative_name(sample.image, folder), sample.subject or "", sample.side or ""]
         values = [str(round(x, 6)) for x in sample.ellipse.values()] if sample.ellipse else []
         notes = [sample.attributes.get(name, "") for name in extras]
-        rows.append([*map(table.shield, texts), *(values or [""] * 5), *map(table.shield, notes)])
+        rows.append(
+            [
+                *map(table.escape_formula, texts),
+                *(values or [""] * 5),
+                *map(table.escape_formula, notes),
+            ]
+        )
     return table.format_table(rows)
 
 
 def _column_name(header: str) -> str:
     key = table.column_key(header)
     known = {name.replace("_", ""): name for name in COLUMNS}
-    return known.get(key.replace("_", ""), table.unshield(header))
+    return known.get(key.replace("_", ""), table.unescape_formula(header))
 
 
 def _sample(row: dict[str, str], folder: Path, numbers: table.Numbers) -> Sample:
@@ -85,12 +91,12 @@ def _sample(row: dict[str, str], folder: Path, numbers: table.Numbers) -> Sample
     if given and (lacking := [name for name in ELLIPSE_COLUMNS if name not in given]):
         raise EarLabError(f"the ellipse has {given[0]} but no {', '.join(lacking)}")
     return Sample(
-        image_path(folder, table.unshield(row["image"])),
-        normalize("NFC", table.unshield(row.get("subject", ""))) or None,
+        image_path(folder, table.unescape_formula(row["image"])),
+        normalize("NFC", table.unescape_formula(row.get("subject", ""))) or None,
         parse_side(row.get("side", "")),
         Ellipse(*(numbers.read(row[name], name) for name in given)) if given else None,
         {
-            name: table.unshield(cell)
+            name: table.unescape_formula(cell)
             for name, cell in row.items()
             if name and cell and name not in COLUMNS
         },

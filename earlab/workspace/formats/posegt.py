@@ -6,7 +6,7 @@ from pathlib import Path
 
 from earlab.core.errors import EarLabError
 from earlab.core.geometry import Ellipse
-from earlab.workspace.formats.document import Document, Entry, Format, Item, Shape, no_ear
+from earlab.workspace.formats.document import Document, Format, ImageEntry, Item, Shape, no_ear
 from earlab.workspace.formats.fields import Fields
 from earlab.workspace.formats.text import at, row_of_numbers
 
@@ -14,7 +14,7 @@ _HEADER = "% poseGt version=2 m=1"
 _UNTOUCHED = [100, 100, 0, 6, -1]
 
 
-def _read(document: Document) -> list[Entry]:
+def _read(document: Document) -> list[ImageEntry]:
     (place, header), *rows = list(document.lines()) or [("line 1", "")]
     if header.casefold().split() != _HEADER.casefold().split():
         raise EarLabError(f"{place}: the header should be {_HEADER!r}, not {header[:60]!r}")
@@ -30,7 +30,7 @@ def _read(document: Document) -> list[Entry]:
             major = 2**scale / 2
             ellipse = Ellipse(x - 0.5, y - 0.5, major, major * 2**aspect, 90 - math.degrees(turn))
             found.append(Shape(Fields().label(ellipse)))
-    return [Entry(document.path.stem, found if rows else no_ear())]
+    return [ImageEntry(document.path.stem, found if rows else no_ear())]
 
 
 def _write(items: Sequence[Item], folder: Path) -> str:

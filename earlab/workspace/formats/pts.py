@@ -8,7 +8,7 @@ import numpy as np
 from earlab.core.errors import EarLabError
 from earlab.core.geometry import ellipse_of_outline, wrap_angle
 from earlab.workspace.formats import shapes
-from earlab.workspace.formats.document import Document, Entry, Format, Shape
+from earlab.workspace.formats.document import Document, Format, ImageEntry, Shape
 from earlab.workspace.formats.fields import Fields
 from earlab.workspace.formats.text import at, row_of_numbers
 
@@ -16,7 +16,7 @@ _POINTS = 55
 _HELIX, _LOBE = slice(0, 20), slice(14, 20)
 
 
-def _read(document: Document) -> list[Entry]:
+def _read(document: Document) -> list[ImageEntry]:
     lines = list(document.lines())
     texts = [text for _, text in lines]
     if "{" not in texts or texts[-1] != "}":
@@ -32,7 +32,7 @@ def _read(document: Document) -> list[Entry]:
     fitted = shapes.fit_ellipse(points[_HELIX]) or ellipse_of_outline(points[_HELIX])
     upside_down = abs(wrap_angle(fitted.angle - top)) > 90
     ellipse = replace(fitted, angle=fitted.angle + 180 * upside_down)
-    return [Entry(document.path.stem, [Shape(Fields().label(ellipse))])]
+    return [ImageEntry(document.path.stem, [Shape(Fields().label(ellipse))])]
 
 
 PTS = Format(

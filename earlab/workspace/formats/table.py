@@ -105,21 +105,21 @@ def _rows(text: str, delimiter: str, strict: bool = False) -> Iterator[tuple[int
 
 
 def format_table(rows: Iterable[Sequence[object]]) -> str:
-    """Return CSV text. Pass users' text through `shield` first."""
+    """Return CSV text. Pass users' text through `escape_formula` first."""
     buffer = io.StringIO()
     csv.writer(buffer).writerows(rows)
     return buffer.getvalue()
 
 
-def shield(text: str) -> str:
-    """Return a cell that no spreadsheet takes for a formula, and that `unshield` restores."""
+def escape_formula(text: str) -> str:
+    """Return a cell that no spreadsheet takes for a formula; `unescape_formula` undoes it."""
     if _PLAIN_NUMBER.fullmatch(text):
         return text
     return _TO_SHIELD.sub("'", text) + ("'" if text.rstrip("'")[-1:].isspace() else "")
 
 
-def unshield(cell: str) -> str:
-    """Return the text that `shield` was given."""
+def unescape_formula(cell: str) -> str:
+    """Return the text that `escape_formula` was given."""
     if "'" not in cell:
         return cell
     return _SHIELD.sub("", cell[:-1] if cell.rstrip("'")[-1:].isspace() else cell)

@@ -12,8 +12,8 @@ from earlab.workspace.formats import shapes, table
 from earlab.workspace.formats.document import (
     DETAILS,
     Document,
-    Entry,
     Format,
+    ImageEntry,
     Item,
     Shape,
     each,
@@ -42,7 +42,7 @@ def _is_json(document: Document) -> bool:
     return isinstance(first, dict) and "filename" in first
 
 
-def _read_json(document: Document) -> list[Entry]:
+def _read_json(document: Document) -> list[ImageEntry]:
     files = document.json
     if not isinstance(files, list):
         files = expect(files, dict, "the file")
@@ -50,7 +50,7 @@ def _read_json(document: Document) -> list[Entry]:
     return each(files, "image", lambda file: _entry(file, document))
 
 
-def _read_csv(document: Document) -> Iterator[Entry]:
+def _read_csv(document: Document) -> Iterator[ImageEntry]:
     columns, rows = table.parse_table(document.text, _SHAPE)
     keys = [table.column_key(column) for column in columns]
     for line, cells in rows:
@@ -59,12 +59,12 @@ def _read_csv(document: Document) -> Iterator[Entry]:
             for key in ("file_attributes", _SHAPE, "region_attributes"):
                 with at(key):
                     row[key] = parse_json(row.get(key) or "{}")
-            row["filename"] = table.unshield(member(row, "filename", str))
+            row["filename"] = table.unescape_formula(member(row, "filename", str))
             row["regions"] = [row | {"shape_attributes": row[_SHAPE]}] if row[_SHAPE] else []
             yield _entry(row, document)
 
 
-def _entry(file: dict[str, Any], document: Document) -> Entry:
+def _entry(file: dict[str, Any], document: Document) -> ImageEntry:
     shared = member(file, "file_attributes", dict, optional=True)
 
     def read(region: dict[str, Any]) -> Shape | None:
@@ -81,7 +81,7 @@ def _entry(file: dict[str, Any], document: Document) -> Entry:
     regions = file.get("regions") or []
     regions = regions.values() if isinstance(regions, dict) else expect(regions, list, "'regions'")
     found = each(regions, "region", read)
-    return Entry(name, found or [Shape(Fields(shared).label())])
+    return ImageEntry(name, found or [Shape(Fields(shared).label())])
 
 
 def _shape(values: dict[str, Any], top: float | None) -> Ellipse | Box | None:
@@ -140,7 +140,7 @@ def _write_csv(items: Sequence[Item], folder: Path) -> str:
 
     rows: list[Sequence[object]] = [_HEADER]
     for file in map(_file, items):
-        start = table.shield(file["filename"]), file["size"], cell(file["file_attributes"])
+        start = table.escape_formula(file["filename"]), file["size"], cell(file["file_attributes"])
         for index, region in enumerate(file["regions"] or [{"shape": {}, "attributes": {}}]):
             rows.append([*start, len(file["regions"]), index, *map(cell, region.values())])
     return table.format_table(rows)

@@ -15,8 +15,8 @@ from earlab.workspace.formats.document import (
     MAX_NESTING,
     TOO_DEEP,
     Document,
-    Entry,
     Format,
+    ImageEntry,
     Item,
     Shape,
     Size,
@@ -71,7 +71,7 @@ def _names_in(path: Path) -> dict[str, str]:
     return names
 
 
-def _read(document: Document) -> list[Entry]:
+def _read(document: Document) -> list[ImageEntry]:
     rows = []
     for place, line in document.lines():
         with at(place):
@@ -94,7 +94,7 @@ def _read(document: Document) -> list[Entry]:
                 found.append(Shape(Fields().label(_shape(points * size)), names.get(kind, kind)))
         return found or no_ear()
 
-    return [Entry(document.path.stem, place_in)]
+    return [ImageEntry(document.path.stem, place_in)]
 
 
 def _shape(points: Points) -> Ellipse | Box:

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 
 from earlab.core.errors import EarLabError, FileError
 from earlab.core.geometry import Ear, dice
-from earlab.core.labelled import Sample
 from earlab.core.progress import Progress, Step
+from earlab.core.sample import Sample
 from earlab.workspace.executors import in_order
-from earlab.workspace.gallery.doubles import Double
-from earlab.workspace.gallery.extract import Extract, Recipe, extract
-from earlab.workspace.gallery.records import Entry, read_entries
+from earlab.workspace.gallery.duplicates import Duplicate
+from earlab.workspace.gallery.extract import EnrolmentRecord, EnrolmentSettings, extract
+from earlab.workspace.gallery.records import GalleryEntry, read_entries
 from earlab.workspace.gallery.templates import mark_changed, store_template
 from earlab.workspace.images import digest_file
 
@@ -35,7 +35,7 @@ class Enrolment:
     no_ear: list[Sample] = field(default_factory=list)
     failed: list[FileError] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    doubles: list[Double] = field(default_factory=list)
+    doubles: list[Duplicate] = field(default_factory=list)
 
     def summary(self) -> str:
         """Return the counts as one sentence."""
@@ -61,12 +61,14 @@ class Enroller:
     def __init__(self, workspace: "Workspace", whole: bool) -> None:
         self._workspace, self._report = workspace, Enrolment()
         files = workspace.models.path("locator"), workspace.models.path("matcher")
-        self._recipe = Recipe(whole, *files, workspace.locator().id, workspace.matcher().id)
+        self._recipe = EnrolmentSettings(
+            whole, *files, workspace.locator().id, workspace.matcher().id
+        )
 
     def run(self, samples: Sequence[Sample], cluster: str | None, progress: Progress) -> Enrolment:
         """Enrol those of the samples that are not enrolled yet."""
         report, done, stored_at = self._report, 0, time.monotonic()
-        waiting: list[tuple[Sample, Extract | None]] = []
+        waiting: list[tuple[Sample, EnrolmentRecord | None]] = []
 
         def advance() -> None:
             nonlocal done
@@ -103,7 +105,7 @@ class Enroller:
             self.store(waiting)
         return report
 
-    def store(self, batch: Sequence[tuple[Sample, Extract | None]]) -> None:
+    def store(self, batch: Sequence[tuple[Sample, EnrolmentRecord | None]]) -> None:
         """Store finished ears, and note the images that had none, in one transaction."""
         if not batch:
             return
@@ -136,7 +138,7 @@ class Enroller:
         placed = sample.ellipse is None or sample.ellipse.values() == ear.values()
         return placed and sample.side in (None, ear.side)
 
-    def _add(self, image_id: int, sample: Sample, found: Extract) -> None:
+    def _add(self, image_id: int, sample: Sample, found: EnrolmentRecord) -> None:
         workspace, ear, sha256 = self._workspace, found.ear, found.digest.sha256
         own = read_entries(
             workspace, "gallery.sha256 = ? AND +subject = ?", [sha256, sample.subject]
@@ -176,6 +178,6 @@ class Enroller:
         self._report.warnings.append(f"{sample.image}: {text}")
 
 
-def _same_ear(entry: Entry, ear: Ear | None) -> bool:
+def _same_ear(entry: GalleryEntry, ear: Ear | None) -> bool:
     """Say whether an ear in the same photo is the one that is enrolled."""
     return entry.ear is None or ear is None or dice(entry.ear, ear) > _SAME_EAR_DICE

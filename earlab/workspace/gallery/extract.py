@@ -7,16 +7,16 @@ from earlab.core.arrays import Image
 from earlab.core.errors import EarLabError
 from earlab.core.geometry import Ear
 from earlab.core.imaging.load import load_image
-from earlab.core.labelled import Sample
 from earlab.core.locate import Locator, load_locator
 from earlab.core.locate.locator import with_side
-from earlab.core.match.default import Template, load_matcher
+from earlab.core.match.patch.matcher import Template, load_matcher
+from earlab.core.sample import Sample
 from earlab.workspace.gallery.records import encode_picture
 from earlab.workspace.images import Digest, digest_file
 from earlab.workspace.models import load_once
 
 
-class Recipe(NamedTuple):
+class EnrolmentSettings(NamedTuple):
     """How to treat each photo. Models go by file (None if shipped), so that this is small."""
 
     whole: bool
@@ -26,7 +26,7 @@ class Recipe(NamedTuple):
     matcher_id: str
 
 
-class Extract(NamedTuple):
+class EnrolmentRecord(NamedTuple):
     """One ear, ready to store."""
 
     digest: Digest
@@ -35,7 +35,7 @@ class Extract(NamedTuple):
     template: Template
 
 
-def extract(recipe: Recipe, sample: Sample) -> Extract | None:
+def extract(recipe: EnrolmentSettings, sample: Sample) -> EnrolmentRecord | None:
     """Read a sample's photo and describe its ear. Return None if it has no ear to be found."""
     locator = load_once(load_locator, recipe.locator)
     matcher = load_once(load_matcher, recipe.matcher)
@@ -46,7 +46,7 @@ def extract(recipe: Recipe, sample: Sample) -> Extract | None:
     if not (ear or recipe.whole):
         return None
     picture = encode_picture(image, ear)
-    return Extract(digest_file(sample.image), ear, picture, matcher.template(image, ear))
+    return EnrolmentRecord(digest_file(sample.image), ear, picture, matcher.template(image, ear))
 
 
 def ear_of(sample: Sample, image: Image, locator: Locator) -> Ear | None:

@@ -15,8 +15,8 @@ from earlab.core.errors import EarLabError
 from earlab.core.geometry import Ear, Side
 from earlab.core.imaging.load import encode_image
 from earlab.core.imaging.warp import fit_within
-from earlab.core.labelled import Sample
 from earlab.core.normalize import normalize
+from earlab.core.sample import Sample
 from earlab.workspace.store import Values
 
 if TYPE_CHECKING:
@@ -24,12 +24,12 @@ if TYPE_CHECKING:
 
 PICTURE_MARGIN = 1.5  # Part of the stored format.
 _PICTURE_HEIGHT = 300
-AMONG = "IN (SELECT value FROM json_each(?))"
-"""SQL for a list of any length, which is given as `listed`."""
+SQL_IN = "IN (SELECT value FROM json_each(?))"
+"""SQL for a list of any length, which is given as `in_params`."""
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class GalleryEntry:
     """An enrolled ear. `ear` is None where the whole image is the ear."""
 
     id: int
@@ -79,7 +79,7 @@ def decode_picture(data: bytes, ear: Ear | None) -> Picture:
     return Picture(pixels, ear and Ear(x, y, y / PICTURE_MARGIN, x / PICTURE_MARGIN, 0, ear.side))
 
 
-def read_picture(workspace: "Workspace", entry: Entry) -> Picture:
+def read_picture(workspace: "Workspace", entry: GalleryEntry) -> Picture:
     """Return an enrolled ear's picture."""
     query = "SELECT picture FROM gallery_pictures WHERE ear_id = ?"
     if (data := workspace.store.value(query, [entry.id])) is None:
@@ -87,7 +87,7 @@ def read_picture(workspace: "Workspace", entry: Entry) -> Picture:
     return decode_picture(data, entry.ear)
 
 
-def read_entries(workspace: "Workspace", condition: str, values: Values = ()) -> list[Entry]:
+def read_entries(workspace: "Workspace", condition: str, values: Values = ()) -> list[GalleryEntry]:
     """Return the entries that meet an SQL condition on the table `gallery`, oldest first."""
     rows = workspace.store.rows(
         "SELECT gallery.id, subject, coalesce(path, source), gallery.sha256,"
@@ -98,17 +98,19 @@ def read_entries(workspace: "Workspace", condition: str, values: Values = ()) ->
     )
     locate = workspace.images.location
     return [
-        Entry(number, subject, Path(locate(path)), None if ear[0] is None else Ear(*ear), sha256)
+        GalleryEntry(
+            number, subject, Path(locate(path)), None if ear[0] is None else Ear(*ear), sha256
+        )
         for number, subject, path, sha256, *ear in rows
     ]
 
 
-def entries_by_id(workspace: "Workspace", ids: Iterable[int]) -> dict[int, Entry]:
+def entries_by_id(workspace: "Workspace", ids: Iterable[int]) -> dict[int, GalleryEntry]:
     """Return those of these ears that are still enrolled."""
-    found = read_entries(workspace, f"gallery.id {AMONG}", listed(ids))
+    found = read_entries(workspace, f"gallery.id {SQL_IN}", in_params(ids))
     return {entry.id: entry for entry in found}
 
 
-def listed(values: Iterable[int | str]) -> list[str]:
-    """Return the parameters for `AMONG`."""
+def in_params(values: Iterable[int | str]) -> list[str]:
+    """Return the parameters for `SQL_IN`."""
     return [json.dumps(list(values))]

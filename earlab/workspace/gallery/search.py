@@ -12,13 +12,13 @@ from earlab.core.arrays import Array, Image
 from earlab.core.errors import EarLabError
 from earlab.core.geometry import Ear
 from earlab.core.imaging.load import as_image
-from earlab.core.match.classic import best_per_subject
-from earlab.core.match.default import Template, subject_scores
-from earlab.core.match.methods import Method
+from earlab.core.match.papers.classifiers import best_per_subject
+from earlab.core.match.papers.descriptor_matcher import DescriptorMatcher
+from earlab.core.match.patch.matcher import Template, subject_scores
 from earlab.core.progress import Progress, Step
 from earlab.workspace.executors import in_order
 from earlab.workspace.gallery.records import (
-    Entry,
+    GalleryEntry,
     decode_picture,
     encode_picture,
     entries_by_id,
@@ -53,7 +53,7 @@ class Candidate:
     is the default matcher's map from 0 to 1 over the ear's region, NaN where nothing counted.
     """
 
-    entry: Entry
+    entry: GalleryEntry
     score: float
     opposite: bool
     agreement: Array | None = field(default=None, repr=False, compare=False)
@@ -149,7 +149,11 @@ class ClassicSearch:
     """One of the papers' methods, fitted to the gallery's pictures."""
 
     def __init__(
-        self, workspace: "Workspace", method: Method, leave_out: set[int], progress: Progress
+        self,
+        workspace: "Workspace",
+        method: DescriptorMatcher,
+        leave_out: set[int],
+        progress: Progress,
     ) -> None:
         if (size := len(workspace.gallery)) > MAX_CLASSIC:
             raise EarLabError(
@@ -190,7 +194,7 @@ def _leaders(scores: Array, rows: Array, top: int) -> list[tuple[float, int, int
 
 
 def _candidate(
-    entry: Entry, score: float, probe: Probe, agreement: Array | None = None
+    entry: GalleryEntry, score: float, probe: Probe, agreement: Array | None = None
 ) -> Candidate:
     sides = {entry.side, probe.ear.side if probe.ear else None}
     return Candidate(entry, score, sides == {"left", "right"}, agreement)

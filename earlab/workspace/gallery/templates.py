@@ -10,11 +10,17 @@ import numpy as np
 
 from earlab.core.errors import EarLabError, FileError
 from earlab.core.imaging.load import load_image
-from earlab.core.match.default import Matcher, Template
 from earlab.core.match.index import VectorIndex
+from earlab.core.match.patch.matcher import PatchMatcher, Template
 from earlab.core.progress import Progress, Step, silent
 from earlab.workspace.executors import in_order
-from earlab.workspace.gallery.records import AMONG, Entry, entries_by_id, listed, read_picture
+from earlab.workspace.gallery.records import (
+    SQL_IN,
+    GalleryEntry,
+    entries_by_id,
+    in_params,
+    read_picture,
+)
 from earlab.workspace.images import digest_file
 from earlab.workspace.store import Store
 
@@ -64,7 +70,7 @@ class Templates:
         self._lock = threading.Lock()
         self._index, self._last_id, self._state = VectorIndex(), 0, ("", 0)
 
-    def index(self, matcher: Matcher, progress: Progress = silent) -> VectorIndex:
+    def index(self, matcher: PatchMatcher, progress: Progress = silent) -> VectorIndex:
         """Return an index of every enrolled ear, first making again any other model's templates."""
         with self._lock:
             self._rebuild(matcher, progress)
@@ -81,13 +87,13 @@ class Templates:
                 progress(Step("Reading the gallery", len(self._index), 0))
             return self._index
 
-    def references(self, matcher: Matcher, ids: Iterable[int]) -> list[Reference]:
+    def references(self, matcher: PatchMatcher, ids: Iterable[int]) -> list[Reference]:
         """Return those of these ears that are still enrolled, oldest first."""
         rows = self._store.rows(
             "SELECT id, subject, sha256, template FROM gallery"
             " CROSS JOIN gallery_templates ON ear_id = id"
-            f" WHERE id {AMONG} AND +model = ? ORDER BY id",
-            [*listed(ids), matcher.id],
+            f" WHERE id {SQL_IN} AND +model = ? ORDER BY id",
+            [*in_params(ids), matcher.id],
         )
         return [
             Reference(n, name, sha256, Template.from_bytes(data)) for n, name, sha256, data in rows
@@ -98,7 +104,7 @@ class Templates:
         query = "SELECT id FROM gallery WHERE subject = ?"
         return [row[0] for subject in subjects for row in self._store.rows(query, [subject])]
 
-    def _rebuild(self, matcher: Matcher, progress: Progress) -> None:
+    def _rebuild(self, matcher: PatchMatcher, progress: Progress) -> None:
         # Two ranges, as SQLite would read the whole index for "!=".
         query = "SELECT ear_id FROM gallery_templates WHERE model < :id OR model > :id"
         stale = sorted(row[0] for row in self._store.rows(query, {"id": matcher.id}))
@@ -115,7 +121,7 @@ class Templates:
                     store_template(self._store, ear_id, matcher.id, template)
                 mark_changed(self._store)
 
-    def _remake(self, matcher: Matcher, entry: Entry) -> Template:
+    def _remake(self, matcher: PatchMatcher, entry: GalleryEntry) -> Template:
         """Describe an ear from its photo or, if that has gone or changed, from its picture."""
         with suppress(FileError):
             if digest_file(entry.image).sha256 == entry.sha256:

@@ -15,7 +15,7 @@ CLOSE_DICE = 0.9
 CLOSE_DEGREES = 10.0
 
 
-class Pair(NamedTuple):
+class LabelPair(NamedTuple):
     """One ear as two annotators marked it. Where only one did, the other's label is None."""
 
     first: Label | None
@@ -37,11 +37,11 @@ class Pair(NamedTuple):
         return self.dice >= CLOSE_DICE and (self.angle or 0) <= CLOSE_DEGREES and self.same_side
 
 
-class Comparison(NamedTuple):
+class ImageAgreement(NamedTuple):
     """An image that both annotators checked. It has no pairs if both found no ear."""
 
     image_id: int
-    pairs: list[Pair]
+    pairs: list[LabelPair]
     settled: bool
 
     @property
@@ -68,7 +68,7 @@ class Agreement(NamedTuple):
     angle: float | None
 
 
-def pair_up(first: Annotation, second: Annotation) -> list[Pair]:
+def pair_up(first: Annotation, second: Annotation) -> list[LabelPair]:
     """Pair two lists' ellipses, the best overlaps first."""
     left = [{i: (x, x.ellipse) for i, x in enumerate(xs) if x.ellipse} for xs in (first, second)]
     overlaps = [
@@ -79,20 +79,22 @@ def pair_up(first: Annotation, second: Annotation) -> list[Pair]:
         if overlap > 0 and i in left[0] and j in left[1]:
             (one, a), (other, b) = left[0].pop(i), left[1].pop(j)
             centre = math.hypot(a.cx - b.cx, a.cy - b.cy) / (a.semi_major + b.semi_major)
-            pairs.append(Pair(one, other, overlap, centre, abs(wrap_angle(a.angle - b.angle))))
-    pairs += [Pair(label, None) for label, _ in left[0].values()]
-    return pairs + [Pair(None, label) for label, _ in left[1].values()]
+            pairs.append(LabelPair(one, other, overlap, centre, abs(wrap_angle(a.angle - b.angle))))
+    pairs += [LabelPair(label, None) for label, _ in left[0].values()]
+    return pairs + [LabelPair(None, label) for label, _ in left[1].values()]
 
 
 def compare(
     image_id: int, main: Annotation, kept: Annotation, second: Annotation
-) -> Comparison | None:
+) -> ImageAgreement | None:
     """Compare an image's rounds. `kept` is what `main` was before any settling."""
     first, second = (tuple(x for x in labels if x.is_truth) for labels in (kept or main, second))
-    return Comparison(image_id, pair_up(first, second), bool(kept)) if first and second else None
+    return (
+        ImageAgreement(image_id, pair_up(first, second), bool(kept)) if first and second else None
+    )
 
 
-def summarise(comparisons: Sequence[Comparison]) -> Agreement:
+def summarise(comparisons: Sequence[ImageAgreement]) -> Agreement:
     """Return the agreement over many images, as it was before any difference was settled."""
     pairs = [pair for comparison in comparisons for pair in comparison.pairs]
     both = [pair for pair in pairs if pair.first and pair.second]
@@ -112,7 +114,7 @@ def summarise(comparisons: Sequence[Comparison]) -> Agreement:
     )
 
 
-def settled(first: Annotation, pairs: Sequence[Pair], choice: Choice) -> Annotation:
+def settled(first: Annotation, pairs: Sequence[LabelPair], choice: Choice) -> Annotation:
     """Return the labels that a choice gives. Subjects and notes stay the first annotator's."""
     if choice == "first":
         return first
@@ -122,7 +124,7 @@ def settled(first: Annotation, pairs: Sequence[Pair], choice: Choice) -> Annotat
     return tuple(replace(x, subject=x.subject or subject) for x in chosen) or mark_no_ear(first)
 
 
-def _moved(pair: Pair, share: float) -> Label | None:
+def _moved(pair: LabelPair, share: float) -> Label | None:
     """Return the first annotator's label moved `share` of the way to the second's ellipse.
 
     Halfway, an ear that only one of them marked is kept, and a disputed side is left open.

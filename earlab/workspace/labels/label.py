@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from earlab.core.geometry import Box, Ear, Ellipse, Side
-from earlab.core.labelled import Sample
+from earlab.core.sample import Sample
 
 Origin = Literal["suggested", "accepted", "drawn", "imported"]
 Round = Literal["main", "second", "first"]

@@ -11,8 +11,8 @@ from earlab.core.evaluate.evaluation import Setup, evaluate
 from earlab.core.files import shipped
 from earlab.core.geometry import Ear
 from earlab.core.imaging.load import load_image, save_image
-from earlab.core.labelled import Sample
-from earlab.core.match.default import load_matcher
+from earlab.core.match.patch.matcher import load_matcher
+from earlab.core.sample import Sample
 from earlab.workspace.formats.manifest import read_manifest
 
 LEFT = [s for s in read_manifest(shipped("sample_data") / "manifest.csv") if s.side == "left"][:20]

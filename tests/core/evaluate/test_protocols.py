@@ -6,7 +6,7 @@ from earlab.core.errors import EarLabError
 from earlab.core.evaluate.challenge import hold_out
 from earlab.core.evaluate.protocols import AMI_VIEWS, PROTOCOLS, find_protocol, matching
 from earlab.core.geometry import Ellipse
-from earlab.core.labelled import Sample
+from earlab.core.sample import Sample
 
 
 def people(count, each):

@@ -8,10 +8,10 @@ import pytest
 from earlab.core.errors import EarLabError, FileError
 from earlab.core.files import shipped
 from earlab.core.imaging.load import load_image
-from earlab.core.imaging.quality import detail_px
 from earlab.core.imaging.video import Clip, clock
 from earlab.core.locate import load_locator
-from earlab.core.locate.follow import best_ears
+from earlab.core.locate.tracking import best_ears
+from earlab.core.quality import detail_px
 from earlab.workspace.formats.manifest import read_manifest
 
 COUNT = 60

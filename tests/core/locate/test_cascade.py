@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from earlab.core.geometry import Ellipse
-from earlab.core.locate.cascade import (
+from earlab.core.locate.cpr.cascade import (
     advance,
     as_updates,
     densest,
@@ -12,8 +12,8 @@ from earlab.core.locate.cascade import (
     to_ellipses,
     to_poses,
 )
-from earlab.core.locate.ferns import choose_fern
-from earlab.core.locate.landmarks import MARGIN, VIEW, outline_radii
+from earlab.core.locate.cpr.ferns import choose_fern
+from earlab.core.locate.cpr.landmarks import MARGIN, VIEW, outline_radii
 
 
 def random_ellipses(rng, count):

@@ -7,9 +7,9 @@ from PySide6.QtTest import QTest
 
 from earlab.core.files import shipped
 from earlab.core.imaging.load import save_image
-from earlab.core.labelled import Sample
-from earlab.gui import dialogs
+from earlab.core.sample import Sample
 from earlab.gui.gallery import GalleryDialog
+from earlab.gui.widgets import dialogs
 from earlab.workspace import Workspace
 from earlab.workspace.formats.manifest import read_manifest
 from earlab.workspace.labels import Label
@@ -25,7 +25,7 @@ def browse(open_window, settle, tmp_path):
         workspace = Workspace(tmp_path / "workspace")
         workspace.gallery.enroll(samples)
         window = open_window("Inspect", workspace=workspace)
-        dialog = GalleryDialog(window.bench, window)
+        dialog = GalleryDialog(window.app_state, window)
         dialog.show()
         settle(window)
         return dialog, window
@@ -44,7 +44,7 @@ def press(button):
 
 def test_people_are_found_renamed_and_merged(browse, settle, monkeypatch):
     dialog, window = browse(SAMPLES)
-    tab, gallery = dialog.people, window.bench.workspace.gallery
+    tab, gallery = dialog.people, window.app_state.workspace.gallery
     QTest.keyClicks(tab.filter, "r02")
     QTest.keyClick(tab.filter, Qt.Key_Return)
     settle(window)
@@ -64,7 +64,7 @@ def test_people_are_found_renamed_and_merged(browse, settle, monkeypatch):
 
 def test_deleting_asks_first_and_takes_an_ear_or_a_person(browse, settle, monkeypatch):
     dialog, window = browse(SAMPLES)
-    tab, gallery = dialog.people, window.bench.workspace.gallery
+    tab, gallery = dialog.people, window.app_state.workspace.gallery
     monkeypatch.setattr(dialogs, "confirm", lambda *_: False)
     press(tab.delete)
     settle(window)
@@ -78,28 +78,33 @@ def test_deleting_asks_first_and_takes_an_ear_or_a_person(browse, settle, monkey
     press(tab.delete)
     dialog.reject()  # The edit outlives the dialog.
     settle(window)
-    assert gallery.subjects() == {"R01": 1, "R02": 2} and len(window.bench.images.ids) == 3
+    assert gallery.subjects() == {"R01": 1, "R02": 2} and len(window.app_state.images.ids) == 3
 
 
 def test_a_missed_ear_is_drawn_and_enrolled(browse, settle, tmp_path):
     save_image(wall := tmp_path / "wall.png", np.full((800, 720), 128, np.uint8))
     dialog, window = browse([SAMPLES[0], Sample(wall, "X")])
-    bench = window.bench
+    app_state = window.app_state
     dialog.tabs.setCurrentWidget(dialog.missed)
     assert dialog.tabs.tabText(1) == "No ear found (1)" and not dialog.missed.enrol.isEnabled()
     press(dialog.missed.draw)
     settle(window)
     assert (
-        bench.current.path == wall and window.tabs.tabText(window.tabs.currentIndex()) == "Annotate"
+        app_state.current.path == wall
+        and window.tabs.tabText(window.tabs.currentIndex()) == "Annotate"
     )
-    bench.workspace.labels.put(bench.current.id, [Label(SAMPLES[0].ellipse, origin="imported")])
-    dialog = GalleryDialog(bench, window)
+    app_state.workspace.labels.put(
+        app_state.current.id, [Label(SAMPLES[0].ellipse, origin="imported")]
+    )
+    dialog = GalleryDialog(app_state, window)
     dialog.show()
     dialog.tabs.setCurrentWidget(dialog.missed)
     settle(window)
     press(dialog.missed.enrol)
     settle(window)
-    assert "X" in bench.workspace.gallery.subjects() and dialog.tabs.tabText(1) == "No ear found"
+    assert (
+        "X" in app_state.workspace.gallery.subjects() and dialog.tabs.tabText(1) == "No ear found"
+    )
 
 
 def test_a_double_is_shown_and_merged(browse, settle, monkeypatch):
@@ -110,5 +115,5 @@ def test_a_double_is_shown_and_merged(browse, settle, monkeypatch):
     monkeypatch.setattr(dialogs, "ask_text", lambda *asked: asked[-1])
     press(dialog.doubles.merge)
     settle(window)
-    assert window.bench.workspace.gallery.subjects()["R02"] == 3
+    assert window.app_state.workspace.gallery.subjects()["R02"] == 3
     assert all("Again" not in str(double) for double in dialog.doubles.pairs.values)

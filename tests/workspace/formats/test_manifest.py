@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from earlab.core.errors import FileError
 from earlab.core.geometry import Ellipse
-from earlab.core.labelled import Sample
+from earlab.core.sample import Sample
 from earlab.workspace.formats.manifest import (
     format_manifest,
     parse_manifest,

@@ -7,13 +7,13 @@ import pytest
 from earlab.core.errors import FileError
 from earlab.core.geometry import dice
 from earlab.core.imaging.load import load_image, save_image
-from earlab.core.labelled import Sample
 from earlab.core.normalize import normalize
 from earlab.core.progress import Cancelled
+from earlab.core.sample import Sample
 from earlab.workspace import Workspace
+from earlab.workspace.demo import fill_sample
 from earlab.workspace.gallery import enrolment
 from earlab.workspace.labels import Label
-from earlab.workspace.sample import fill_sample
 
 
 def test_a_folder_per_subject_is_located_and_bad_files_spare_the_rest(workspace, people, tmp_path):

@@ -6,8 +6,8 @@ import pytest
 
 from earlab.core.errors import EarLabError
 from earlab.core.imaging.load import load_image, save_image
-from earlab.core.labelled import Sample
 from earlab.core.normalize import normalize
+from earlab.core.sample import Sample
 from earlab.workspace import Workspace
 from earlab.workspace.gallery import Probe, search
 

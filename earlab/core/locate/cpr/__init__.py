@@ -1,0 +1,1 @@
+"""Cascaded pose regression (CPR): running a cascade, and training one."""

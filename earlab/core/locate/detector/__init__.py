@@ -1,0 +1,1 @@
+"""Ear detection: the networks that give CPR its starting places."""

@@ -1,0 +1,1 @@
+"""The papers' matchers: a texture descriptor, then a classifier."""

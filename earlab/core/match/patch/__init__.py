@@ -1,0 +1,1 @@
+"""The default matcher, which compares patches of learnt features."""

@@ -1,0 +1,43 @@
+"""Taking out of an ear's features what tells of its view, framing or quality, and not of whom."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from earlab.core.arrays import Array
+
+
+class NuisanceSubspace:
+    """Patterns ``[pattern, cell, feature]`` that strangers share under like conditions."""
+
+    def __init__(self, patterns: Array) -> None:
+        self.patterns = patterns
+        self._overlaps = np.einsum("icf,jcf->ijc", patterns, patterns, dtype=float)
+
+    def remove(self, features: Array, weights: Array) -> Array:
+        """Return ``[cell, feature]`` less the sum of patterns that fits its counted cells best."""
+        weights = weights.ravel()
+        # einsum stays on this thread, where a BLAS product would wake others for little work.
+        found = np.einsum("icf,cf->i", self.patterns, features * weights[:, None])
+        amounts = np.linalg.lstsq(np.einsum("ijc,c->ij", self._overlaps, weights), found)[0]
+        rest: Array = features - np.einsum("i,icf->cf", amounts.astype(np.float32), self.patterns)
+        return rest
+
+    def remove_all(self, grids: Array, weights: Array) -> Array:
+        """Do the same for ``[ear, cell, feature]``."""
+        return np.array([self.remove(grid, weights) for grid in grids])
+
+
+def within_class_components(groups: Sequence[Array], weights: Array, count: int) -> Array:
+    """Return the main ways in which features change within a group, such as one ear's views."""
+    from sklearn.utils.extmath import randomized_svd
+
+    changes = np.concatenate([group - group.mean(axis=0) for group in groups])
+    shares = randomized_svd(counted(changes, weights), count, random_state=0)[0]
+    patterns: Array = np.tensordot(shares, changes, (0, 0)) / np.sqrt(len(changes))
+    return patterns
+
+
+def counted(grids: Array, weights: Array) -> Array:
+    """Return each of ``[ear, cell, feature]`` as one row, its cells weighted."""
+    return (grids * weights.reshape(-1, 1)).reshape(len(grids), -1)

@@ -1,5 +1,0 @@
-"""The Annotate page: building a ground-truth set of ellipses."""
-
-from earlab.gui.annotate.page import AnnotatePage
-
-__all__ = ["AnnotatePage"]

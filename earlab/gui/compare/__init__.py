@@ -1,5 +1,0 @@
-"""The Compare page: a quick look at two ears, and case work."""
-
-from earlab.gui.compare.page import ComparePage
-
-__all__ = ["ComparePage"]

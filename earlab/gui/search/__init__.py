@@ -1,5 +1,0 @@
-"""The Search page: a probe, and the gallery's people ranked by likeness."""
-
-from earlab.gui.search.page import SearchPage
-
-__all__ = ["SearchPage"]

@@ -1,0 +1,1 @@
+"""What the pages share: the workspace, the current image, jobs and messages."""

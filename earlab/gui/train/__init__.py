@@ -1,5 +1,0 @@
-"""The Train page: train a model on labelled images, and measure a method on them."""
-
-from earlab.gui.train.page import TrainPage
-
-__all__ = ["TrainPage"]

@@ -1,0 +1,1 @@
+"""Documents for people to read: case reports and evaluation results."""

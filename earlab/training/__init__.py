@@ -1,0 +1,1 @@
+"""Recipes for the shipped models. Only this package needs PyTorch."""

@@ -1,0 +1,1 @@
+"""The recipe for the locator's networks and cascades."""
