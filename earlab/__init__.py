@@ -6,6 +6,7 @@
 >>> features = earlab.describe(earlab.normalize(image, ear), "bsif")  # doctest: +SKIP
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
     from earlab.workspace import Workspace as Workspace
 
 __version__ = "0.1.0"
+
+# The releases of ONNX Runtime that EarLab asks for have no uploader. This silences a later one.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 # Imported on first use, so that `earlab --help` loads neither NumPy nor Numba.
 _HOMES = {

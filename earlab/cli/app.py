@@ -11,6 +11,7 @@ from cyclopts import App, CycloptsError, Group, Parameter
 from earlab import __version__
 from earlab.cli.output import UsageError, warn
 from earlab.core.errors import EarLabError
+from earlab.core.outputs import OutputRefused
 
 DONE, FAILED, WRONG_USAGE, INTERRUPTED = 0, 1, 2, 130
 
@@ -34,8 +35,8 @@ COMMANDS = {
         ("gallery delete", "gallery:delete", "Remove people from the gallery for good."),
     ],
     "Case work": [
-        ("compare", "cases:compare", "Score two ears, with a likelihood ratio where it is valid."),
-        ("calibrate", "cases:calibrate", "Calibrate likelihood ratios on a lab's own images."),
+        ("compare", "ratios:compare", "Score two ears, with a likelihood ratio where it is valid."),
+        ("calibrate", "ratios:calibrate", "Calibrate likelihood ratios on a lab's own images."),
         ("case new", "cases:new", "Open a new case."),
         ("case add", "cases:add", "Copy images or clips into a case."),
         ("case frame", "cases:frame", "Find a clip's best ears, or make a frame an exhibit."),
@@ -50,7 +51,7 @@ COMMANDS = {
     ],
     "Models": [
         ("train locator", "train:locator", "Train CPR from labelled ears."),
-        ("train matcher", "train:matcher", "Adapt the matcher to a lab's own images."),
+        ("train matcher", "train_matcher:matcher", "Adapt the matcher to a lab's own images."),
         ("train bsif", "describe:train_bsif", "Learn BSIF filters from images."),
         ("adopt", "train:adopt", "Make a workspace use a trained locator or matcher."),
         ("retrain", "retrain:retrain", "Rebuild the shipped locator or matcher."),
@@ -109,6 +110,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return WRONG_USAGE if words[0] in _FAMILIES and not words[1:] else status
     except (CycloptsError, UsageError) as error:
         warn(f"{error}\nAdd --help to see what a command takes.")
+        return WRONG_USAGE
+    except OutputRefused as error:
+        warn(error)
         return WRONG_USAGE
     except BrokenPipeError:  # The reader, such as `head`, has what it wanted.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -7,7 +7,9 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Annotated, TypeVar
+
+from cyclopts import Parameter
 
 from earlab.core.errors import EarLabError, FileError
 from earlab.core.progress import Progress, Step
@@ -16,6 +18,11 @@ _LOG_EVERY_S = 10
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 Result = TypeVar("Result")
+
+Force = Annotated[
+    bool,
+    Parameter(help="Replace an existing output, but never a workspace's own file or an input."),
+]
 
 
 class UsageError(EarLabError):

@@ -1,9 +1,10 @@
-"""`earlab train locator`, `earlab train matcher` and `earlab adopt`."""
+"""`earlab train locator` and `earlab adopt`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from earlab.cli.output import UsageError, count, progress_bar, refuse_overwrite, say, usage
+from earlab.cli.output import Force, UsageError, count, progress_bar, say, usage
+from earlab.core.outputs import check_outputs
 
 if TYPE_CHECKING:
     from earlab.core.sample import Sample
@@ -22,6 +23,7 @@ def locator(
     restarts: int | None = None,
     seed: int = 0,
     proposals: bool = False,
+    force: Force = False,
 ) -> None:
     """Train cascaded pose regression from labelled ears. `--model FILE` then uses it.
 
@@ -51,35 +53,10 @@ def locator(
     with usage():
         chosen = {name: value for name, value in given.items() if value is not None}
         settings = CascadeSettings(**chosen, seed=seed, proposals=proposals)
-    samples = _read(labels, out)
+    samples = read_training_samples(labels, out, force)
     with progress_bar() as progress:
-        train_locator(samples, settings, progress).save(out)
+        train_locator(samples, settings, progress).save(out, force)
     say(f"Wrote {out}, from {count(sum(bool(x.ellipse) for x in samples), 'labelled ear')}.")
-
-
-def matcher(labels: Path, /, *, out: Path, whole: bool = False) -> None:
-    """Adapt the default matcher to a lab's own images. `earlab adopt` then puts it to use.
-
-    It learns from two thirds of the people, and reports rank-1 on the others.
-
-    Parameters
-    ----------
-    labels
-        A manifest, a folder with one sub-folder per subject, or a workspace.
-    out
-        The model file to write, such as matcher.npz.
-    whole
-        Each image is already a normalised ear.
-    """
-    from earlab.core.match.patch.adapt import adapt_matcher
-
-    samples = _read(labels, out)
-    with progress_bar() as progress:
-        result = adapt_matcher(samples, whole, progress)
-    result.matcher.save(out)
-    people = count(result.people, "person", "people")
-    say(f"Rank-1 on {people} left out: {result.before:.1%} before, {result.after:.1%} after.")
-    say(f"Wrote {out}." + " It shows no gain here." * (result.after <= result.before))
 
 
 def adopt(workspace: Path, /, *, locator: Path | None = None, matcher: Path | None = None) -> None:
@@ -110,13 +87,10 @@ def adopt(workspace: Path, /, *, locator: Path | None = None, matcher: Path | No
         say(f"Using locator {opened.locator().id} and matcher {opened.matcher().id}.")
 
 
-def _read(labels: Path, out: Path) -> list["Sample"]:
-    """Read what to train on, and refuse now, not after training, to write over any of it."""
-    from earlab.workspace import DATABASE
+def read_training_samples(labels: Path, out: Path, force: bool) -> list["Sample"]:
+    """Read what to train on, and refuse now, not after training, an output that cannot be used."""
     from earlab.workspace.datasets import read_samples
 
     samples = read_samples(labels)
-    refuse_overwrite(out, labels, labels / DATABASE, *(sample.image for sample in samples))
-    if out.is_dir():
-        raise UsageError(f"{out} is a folder: give the model's file name")
+    check_outputs([out], force, [labels, *(sample.image for sample in samples)])
     return samples

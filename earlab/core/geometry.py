@@ -116,10 +116,23 @@ class Ear(Ellipse):
     """An ellipse with the subject's own side, where known, and the chance that it is an ear.
 
     Upright, a left ear has the face to its left in the image.
+
+    Parameters
+    ----------
+    side : "left" or "right", optional
+        The subject's own side.
+    confidence : float
+        The chance that it is an ear, from 0 to 1.
+    fit : float, optional
+        The expected Dice overlap with the true ellipse. None unless a locator judged it.
+    covered : float, optional
+        The share of the ear that is hidden or outside the frame. None unless a locator judged it.
     """
 
     side: Side | None = None
     confidence: float = 1.0
+    fit: float | None = None
+    covered: float | None = None
 
     @classmethod
     def of(cls, values: Array, side: Side | None = None, confidence: float = 1.0) -> Self:

@@ -10,7 +10,7 @@ import numpy as np
 
 from earlab.core.arrays import Array
 from earlab.core.errors import EarLabError, FileError
-from earlab.core.files import PathLike, write_atomically
+from earlab.core.files import PathLike
 
 VERSION = 1
 MAX_BYTES = 200_000_000
@@ -18,12 +18,12 @@ MAX_BYTES = 200_000_000
 Model = TypeVar("Model")
 
 
-def write_model(path: PathLike, kind: str, arrays: Mapping[str, Array]) -> None:
-    """Save a model's arrays."""
+def model_bytes(kind: str, arrays: Mapping[str, Array]) -> bytes:
+    """Return the content of a model's file."""
     buffer = io.BytesIO()
     named: dict[str, Any] = {"kind": kind, "version": VERSION, **arrays}
     np.savez_compressed(buffer, allow_pickle=False, **named)
-    write_atomically(path, buffer.getvalue())
+    return buffer.getvalue()
 
 
 def read_model(path: PathLike, kind: str, build: Callable[[Mapping[str, Array]], Model]) -> Model:

@@ -1,5 +1,7 @@
 """Running a small ONNX network on one core."""
 
+import os
+
 import cv2
 import numpy as np
 import onnxruntime
@@ -7,7 +9,7 @@ import onnxruntime
 from earlab.core.arrays import Array, Image
 from earlab.core.errors import EarLabError
 
-onnxruntime.disable_telemetry_events()
+onnxruntime.disable_telemetry_events()  # On Windows, it would trace events to the system.
 
 
 class Network:
@@ -20,6 +22,10 @@ class Network:
         options.log_severity_level = 4
         # These keep a buffer for every input size seen, so memory would grow from photo to photo.
         options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+        # A graph may name files that hold its weights. No file can lie under this "folder".
+        options.add_session_config_entry(
+            "session.model_external_initializers_file_folder_path", os.devnull
+        )
         try:
             self._session = onnxruntime.InferenceSession(onnx, options, ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors share no narrower class.

@@ -1,7 +1,9 @@
 """The workspace's images, known by relative path and content hash."""
 
 import hashlib
+import json
 import os
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -17,6 +19,7 @@ from earlab.core.progress import Progress, Step, silent
 from earlab.workspace.store import Store
 
 _BATCH = 5000
+_SETTLED_NS = 3 * 10**9  # File systems keep times as coarsely as to 2 s.
 _CACHES = {"suggestions"}  # Tables whose rows are nobody's work.
 
 
@@ -122,9 +125,60 @@ class Images:
         if known := self._store.value("SELECT sha256 FROM images WHERE id = ?", [image_id]):
             return str(known)
         digest = digest or digest_file(self.path(image_id))
+        self.accept_change(image_id, digest)
+        return digest.sha256
+
+    def current_sha256(self, image_ids: Iterable[int]) -> dict[int, str | None]:
+        """Return the SHA-256 of each image's file as it is now, or None if it cannot be read.
+
+        A file is hashed again only if its size, times or inode have changed since the last time.
+        """
+        rows = self._store.rows(
+            "SELECT id, path, seen_sha256, seen_stamp FROM images"
+            " WHERE id IN (SELECT value FROM json_each(?))",
+            [json.dumps(list(image_ids))],
+        )
+        hashes: dict[int, str | None] = {}
+        newly_seen = []
+        for number, stored, seen_sha256, seen_stamp in rows:
+            path = Path(self.location(stored))
+            stamp = _stamp(path)
+            if stamp and stamp == seen_stamp:
+                hashes[number] = seen_sha256
+                continue
+            try:
+                hashes[number] = digest_file(path).sha256
+            except FileError:
+                hashes[number] = None
+                continue
+            if stamp:
+                newly_seen.append((hashes[number], stamp, number))
+        if newly_seen:
+            # This is only a cache, so a read-only or locked workspace does without it.
+            with suppress(FileError), self._store.transaction() as db:
+                update = "UPDATE images SET seen_sha256 = ?, seen_stamp = ? WHERE id = ?"
+                db.executemany(update, newly_seen)
+        return hashes
+
+    def changed(self, image_ids: Iterable[int]) -> set[int]:
+        """Return those images whose files no longer hold what their `fingerprint` was taken of.
+
+        Whoever is about to use a label with its photo asks this first. A missing file has not
+        changed: it may only have moved.
+        """
+        rows = self._store.rows(
+            "SELECT id, sha256 FROM images"
+            " WHERE id IN (SELECT value FROM json_each(?)) AND sha256 IS NOT NULL",
+            [json.dumps(list(image_ids))],
+        )
+        current = self.current_sha256(number for number, _ in rows)
+        return {number for number, sha256 in rows if current.get(number) not in (sha256, None)}
+
+    def accept_change(self, image_id: int, digest: Digest | None = None) -> None:
+        """Take an image's `fingerprint` again, once its labels have been set right or removed."""
+        digest = digest or digest_file(self.path(image_id))
         with self._store.transaction() as db:
             db.execute("UPDATE images SET sha256 = ?, bytes = ? WHERE id = ?", [*digest, image_id])
-        return digest.sha256
 
     def missing(self) -> list[ImageFile]:
         """Return the images whose files are not where they were."""
@@ -204,6 +258,17 @@ def _could_be(path: Path, size: int | None = None) -> bool:
         return size in (path.stat().st_size, None)
     except OSError:
         return False
+
+
+def _stamp(path: Path) -> str | None:
+    """Return what changes whenever a file does; None if it is too new for that to be certain."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    if time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns) < _SETTLED_NS:
+        return None
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
 
 
 def _storable(path: str) -> str | bytes:

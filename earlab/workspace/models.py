@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Literal, Protocol, TypeVar, cast
 
-from earlab.core.files import PathLike
+from earlab.core.files import write_atomically
 from earlab.workspace.store import Store
 
 _loading = threading.Lock()
@@ -20,7 +20,7 @@ class Model(Protocol):
     @property
     def id(self) -> str: ...
 
-    def save(self, path: PathLike) -> None: ...
+    def to_bytes(self) -> bytes: ...
 
 
 Loaded = TypeVar("Loaded", bound=Model)
@@ -35,7 +35,7 @@ class Models:
     def adopt(self, kind: Kind, model: Model | None) -> None:
         """Copy a model into the workspace and use it from now on; None restores the shipped one."""
         if model:
-            model.save(self._file(kind, model.id))
+            write_atomically(self._file(kind, model.id), model.to_bytes())
         self._store.set_setting(kind, model.id if model else None)
 
     def path(self, kind: Kind) -> Path | None:

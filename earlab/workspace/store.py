@@ -5,13 +5,13 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from earlab.core.errors import EarLabError, FileError
+from earlab.core.names import name_key
+from earlab.workspace.migrations import FORMAT, migrate, present_as_current
 
-FORMAT = 1
 WAIT_S = 60
 _busy_timeout = ContextVar[float]("patience", default=WAIT_S)
 _APPLICATION_ID = int.from_bytes(b"EarL")
@@ -40,24 +40,34 @@ class Store:
     """One database that any thread, and any other process, may use at the same time.
 
     It keeps a rollback journal, as WAL is unsafe on network shares, and overwrites what it deletes.
+    Queries can call ``name_key``, the rule for comparing names.
     """
 
-    def __init__(self, path: Path, create: bool = False) -> None:
+    def __init__(self, path: Path, create: bool = False, read_only: bool = False) -> None:
         self.path = path
         self._idle: list[sqlite3.Connection] = []
         self._thread = threading.local()
         self._writer = threading.RLock()  # Threads queue here; SQLite's own lock is polled.
-        self._mode = "rwc" if create else "rw"
+        self._mode = "ro" if read_only else "rwc" if create else "rw"
+        self._unmigrated = False
         try:
             self._check_format(create)
         except BaseException:
             self.close()
             raise
-        self._mode = "rw"
+        if self._mode == "rwc":
+            self._mode = "rw"
+
+    @property
+    def read_only(self) -> bool:
+        """Whether it was opened only to be read, or is of an older format and cannot be changed."""
+        return self._mode == "ro"
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """Store all of the block's changes, or none. Blocks nest; others wait, so be brief."""
+        if self.read_only:
+            raise FileError(self.path, _READ_ONLY)
         with self._write_lock(), self._connection() as db:
             nested = db.in_transaction
             db.execute("SAVEPOINT inner" if nested else "BEGIN IMMEDIATE")
@@ -158,9 +168,12 @@ class Store:
             check_same_thread=False,
         )
         db.row_factory = sqlite3.Row
+        db.create_function("name_key", 1, _name_key, deterministic=True)
         try:
             for pragma in ("foreign_keys = ON", "secure_delete = ON", "synchronous = EXTRA"):
                 db.execute(f"PRAGMA {pragma}")
+            if self._unmigrated:
+                present_as_current(db)
         except sqlite3.Error:
             db.close()
             raise
@@ -176,18 +189,27 @@ class Store:
         if (version := self.value("PRAGMA user_version")) > FORMAT:
             cause = f"made by a newer EarLab (format {version}; this one reads {FORMAT}): upgrade"
             raise FileError(self.path, cause)
+        if version < FORMAT:
+            self._migrate()
 
     def _create_tables(self) -> None:
-        scripts = sorted((files(__package__) / "schema").iterdir(), key=lambda file: file.name)
         with self.transaction() as db:
             if self.value("SELECT count(*) FROM sqlite_schema"):
                 return  # Another process was quicker.
-            statement = ""  # `executescript` would commit first.
-            for script in scripts:
-                for line in script.read_text("utf-8").splitlines(keepends=True):
-                    statement += line
-                    if sqlite3.complete_statement(statement):
-                        db.execute(statement)
-                        statement = ""
+            migrate(db)
             db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-            db.execute(f"PRAGMA user_version = {FORMAT}")
+
+    def _migrate(self) -> None:
+        """Bring an older format up to date or, if the file cannot be changed, read it as it is."""
+        try:
+            with self.transaction() as db:
+                migrate(db)
+        except FileError as error:
+            if error.cause not in (_READ_ONLY, _CAUSES[sqlite3.SQLITE_CANTOPEN]):
+                raise
+            self._mode, self._unmigrated = "ro", True
+            self.close()
+
+
+def _name_key(name: str | None) -> str | None:
+    return None if name is None else name_key(name)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 import platformdirs
 
 from earlab.core.errors import FileError
-from earlab.core.files import PathLike
+from earlab.core.files import DATABASE, PathLike
 from earlab.workspace.images import Images
 from earlab.workspace.models import Models, load_once
 from earlab.workspace.store import Store
@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from earlab.workspace.cases import Cases
     from earlab.workspace.gallery import Gallery
     from earlab.workspace.labels import Labels
-
-DATABASE = "earlab.sqlite"
 
 
 def user_folder() -> Path:
@@ -47,9 +45,12 @@ class Workspace:
         The folder, or the database in it.
     create : bool
         Whether to make the workspace if there is none.
+    read_only : bool
+        Whether to leave every byte of it as it is. Any change is then refused.
     """
 
-    def __init__(self, folder: PathLike, create: bool = True) -> None:
+    def __init__(self, folder: PathLike, create: bool = True, read_only: bool = False) -> None:
+        create = create and not read_only
         try:
             self.folder = _folder_of(folder)
             if self.folder.is_file():
@@ -59,7 +60,7 @@ class Workspace:
             self.folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise FileError(folder, f"cannot be a workspace: {error.strerror}") from error
-        self.store = Store(self.folder / DATABASE, create)
+        self.store = Store(self.folder / DATABASE, create, read_only)
         self.images = Images(self.store)
         self.models = Models(self.store)
 

@@ -18,6 +18,7 @@ DATA = shipped("sample_data")
 SAMPLES = read_manifest(DATA / "manifest.csv")
 PHOTO = SAMPLES[0].image
 FIELDS = ["cx", "cy", "semi_major", "semi_minor", "angle", "side", "confidence"]
+FIELDS += ["fit", "covered"]
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import pytest
 
 from earlab.core.errors import EarLabError, FileError
 from earlab.workspace import DATABASE, Workspace
+from earlab.workspace.migrations import FORMAT
 
 
 @pytest.fixture
@@ -54,7 +55,7 @@ def test_a_newer_format_is_refused_untouched(workspace, tmp_path):
     workspace.close()
     moved = workspace.folder.rename(tmp_path / "moved")
     with closing(sqlite3.connect(moved / DATABASE)) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute(f"PRAGMA user_version = {FORMAT + 1}")
     before = (moved / DATABASE).read_bytes()
     with pytest.raises(FileError, match="newer EarLab"):
         Workspace(moved)

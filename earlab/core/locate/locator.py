@@ -20,9 +20,10 @@ from earlab.core.locate.cpr.prior import BORDER, Prior, appearance, whole_image
 from earlab.core.locate.cpr.trace import CprTrace
 from earlab.core.locate.detector.detector import Detector
 from earlab.core.locate.detector.verifier import verify
-from earlab.core.modelfile import checked, fingerprint, read_model, write_model
+from earlab.core.modelfile import checked, fingerprint, model_bytes, read_model
 from earlab.core.network import Network
 from earlab.core.normalize import square_view
+from earlab.core.outputs import write_output
 
 NETWORKS = ("proposer", "verifier")
 _HINTED = 0.05  # The least confidence that is reported where the user pointed.
@@ -90,9 +91,13 @@ class Locator:
         image = as_image(image)
         return load_outliner().trace(image, ear, side_of(image, ear))
 
-    def save(self, path: PathLike) -> None:
-        """Write the whole model to one file."""
-        write_model(path, "locator", self._arrays())
+    def to_bytes(self) -> bytes:
+        """Return the whole model as the content of one file."""
+        return model_bytes("locator", self._arrays())
+
+    def save(self, path: PathLike, force: bool = False) -> None:
+        """Write the model's file. An existing file is replaced only with `force`."""
+        write_output(path, self.to_bytes(), force)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:

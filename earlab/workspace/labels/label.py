@@ -70,7 +70,7 @@ class Label:
 
     def sample(self, image: Path) -> Sample:
         """Return this label as trainers and evaluations take it."""
-        return Sample(image, self.subject, self.side, self.ellipse, self.attributes)
+        return Sample(image, self.subject, self.side, self.ellipse, self.attributes, self.hint)
 
 
 Annotation = tuple[Label, ...]

@@ -34,7 +34,7 @@ def test_the_error_falls_stage_by_stage(trained):
 
 def test_a_saved_model_gives_the_same_ears(tmp_path, photo, trained):
     for model in (trained[0], earlab.load_locator()):
-        model.save(tmp_path / "model")
+        model.save(tmp_path / "model", force=True)
         assert earlab.load_locator(tmp_path / "model").id == model.id
         assert earlab.locate(photo[0], tmp_path / "model") == model.locate(photo[0])
 

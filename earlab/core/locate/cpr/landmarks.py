@@ -16,8 +16,9 @@ from earlab.core.geometry import Ellipse, Side, transform_points
 from earlab.core.imaging.warp import resample
 from earlab.core.locate.cpr.cascade import BINS, DEPTH, fern_bins, prepare_view, read_differences
 from earlab.core.locate.cpr.ferns import bin_updates, choose_fern, random_pairs
-from earlab.core.modelfile import checked, read_model, write_model
+from earlab.core.modelfile import checked, model_bytes, read_model
 from earlab.core.normalize import region_to_image
+from earlab.core.outputs import write_output
 from earlab.core.progress import Progress, Step, silent
 
 COUNT = 32
@@ -51,9 +52,13 @@ class LandmarkCascade:
         points = transform_points(to_image, (radii.T * RAYS + MARGIN) * _UNIT)
         return points if side == "left" else np.roll(points[::-1], 1, axis=0)
 
-    def save(self, path: PathLike) -> None:
-        """Write the model to a file."""
-        write_model(path, "outliner", {name: getattr(self, name) for name in self.__slots__})
+    def to_bytes(self) -> bytes:
+        """Return the whole model as the content of one file."""
+        return model_bytes("outliner", {name: getattr(self, name) for name in self.__slots__})
+
+    def save(self, path: PathLike, force: bool = False) -> None:
+        """Write the model's file. An existing file is replaced only with `force`."""
+        write_output(path, self.to_bytes(), force)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:

@@ -27,8 +27,9 @@ from earlab.core.match.patch.region import (
     visibility,
 )
 from earlab.core.match.patch.template import Template
-from earlab.core.modelfile import checked, fingerprint, read_model, write_model
+from earlab.core.modelfile import checked, fingerprint, model_bytes, read_model
 from earlab.core.network import Network
+from earlab.core.outputs import write_output
 
 __all__ = ["MARGIN", "PatchMatcher", "Template", "load_matcher", "subject_scores"]
 
@@ -119,9 +120,13 @@ class PatchMatcher:
         lead = 1.7 + 0.4 * max(0, middle) + float(np.ptp(nearest)) / 2
         return score > max(middle + lead, 1 + 0.6 * math.sqrt(2 * math.log(max(2, gallery_size))))
 
-    def save(self, path: PathLike) -> None:
-        """Write the whole model to one file."""
-        write_model(path, "matcher", self.arrays())
+    def to_bytes(self) -> bytes:
+        """Return the whole model as the content of one file."""
+        return model_bytes("matcher", self.arrays())
+
+    def save(self, path: PathLike, force: bool = False) -> None:
+        """Write the model's file. An existing file is replaced only with `force`."""
+        write_output(path, self.to_bytes(), force)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
