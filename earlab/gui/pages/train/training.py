@@ -9,6 +9,7 @@ from earlab.core.evaluate.bootstrap import Estimate
 from earlab.core.evaluate.challenge import LocatorComparison, challenge_locator
 from earlab.core.locate.cpr.boosting import LIMITS, CascadeSettings
 from earlab.core.match.patch.adapt import Adaptation, adapt_matcher
+from earlab.core.outputs import write_output
 from earlab.core.progress import Step
 from earlab.gui.pages.train.source import Source
 from earlab.gui.pages.train.task import FigureTable, Task, form
@@ -200,7 +201,7 @@ class Training(Task):
                 )
                 return
             self.app_state.jobs.start(
-                lambda _: trained.model.save(target),
+                lambda _: write_output(target, trained.model.to_bytes(), force=True),
                 lambda _: self.app_state.messages.info(f"Saved {target}."),
             )
 
