@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from earlab.core.errors import EarLabError
 from earlab.core.files import shipped
 from earlab.core.likelihood.calibration import Calibration, load_calibration
+from earlab.core.names import same_name
 from earlab.core.progress import Progress, silent
 from earlab.workspace.cases.case import Case
 from earlab.workspace.cases.verify import Verification
@@ -46,6 +47,16 @@ class Cases:
             known = ", ".join(map(repr, self.names())) or "none"
             raise EarLabError(f"there is no case named {name!r}; this workspace has {known}")
         return Case(self.workspace, case_id, name, operator or self.workspace.labels.author)
+
+    def naming(self, subject: str) -> list[str]:
+        """Return the cases whose logs name a subject of the gallery."""
+        named = []
+        for name in self.names():
+            searches = self.open(name).record.searches.values()
+            candidates = (each for search in searches for each in search["candidates"])
+            if any(same_name(subject, each) for each in candidates):
+                named.append(name)
+        return named
 
     def sample(self, operator: str = "", progress: Progress = silent) -> Case:
         """Return the sample case, a rendered clip and a reference, making it if it is new."""
