@@ -1,1 +1,5 @@
-"""Label files: the manifest, and the formats of other tools."""
+"""Label files, in and out: `manifest`, `importing`, `exporting`, and other tools' formats."""
+
+from earlab.workspace.formats.catalogue import FORMATS, LABEL_SUFFIXES
+
+__all__ = ["FORMATS", "LABEL_SUFFIXES"]

@@ -6,19 +6,26 @@ from pathlib import Path
 
 from earlab.core.errors import EarLabError
 from earlab.core.sample import Sample
-from earlab.workspace.formats.coco import COCO
-from earlab.workspace.formats.cvat import CVAT
-from earlab.workspace.formats.document import DETAILS, Document, Format, ImageEntry, Item, Shape
-from earlab.workspace.formats.fddb import FDDB
-from earlab.workspace.formats.fields import NO_EAR, Fields, attributes_of
-from earlab.workspace.formats.label_studio import LABEL_STUDIO
-from earlab.workspace.formats.labelme import LABELME
+from earlab.workspace.formats.common.document import (
+    DETAILS,
+    Document,
+    Format,
+    ImageEntry,
+    Item,
+    Shape,
+)
+from earlab.workspace.formats.common.fields import NO_EAR, Fields, attributes_of
+from earlab.workspace.formats.common.table import find_header
 from earlab.workspace.formats.manifest import format_manifest, parse_manifest
-from earlab.workspace.formats.posegt import POSEGT
-from earlab.workspace.formats.pts import PTS
-from earlab.workspace.formats.table import find_header
-from earlab.workspace.formats.via import VIA, VIA_CSV
-from earlab.workspace.formats.yolo import YOLO_OBB
+from earlab.workspace.formats.tools.coco import COCO
+from earlab.workspace.formats.tools.cvat import CVAT
+from earlab.workspace.formats.tools.fddb import FDDB
+from earlab.workspace.formats.tools.label_studio import LABEL_STUDIO
+from earlab.workspace.formats.tools.labelme import LABELME
+from earlab.workspace.formats.tools.posegt import POSEGT
+from earlab.workspace.formats.tools.pts import PTS
+from earlab.workspace.formats.tools.via import VIA, VIA_CSV
+from earlab.workspace.formats.tools.yolo import YOLO_OBB
 from earlab.workspace.labels.label import Label
 
 

@@ -10,13 +10,13 @@ from earlab.core.errors import EarLabError, FileError
 from earlab.core.files import PathLike, write_atomically
 from earlab.core.imaging.load import SUFFIXES, image_size
 from earlab.core.progress import Progress, Step, silent
-from earlab.workspace.formats import yolo
 from earlab.workspace.formats.catalogue import MANIFEST, format_named
-from earlab.workspace.formats.cvat import CVAT, NOT_XML
-from earlab.workspace.formats.document import Format, Item
-from earlab.workspace.formats.fields import fields_of
-from earlab.workspace.formats.text import encode_text
-from earlab.workspace.formats.via import VIA, VIA_CSV
+from earlab.workspace.formats.common.document import Format, Item
+from earlab.workspace.formats.common.fields import fields_of
+from earlab.workspace.formats.common.text import encode_text
+from earlab.workspace.formats.tools import yolo
+from earlab.workspace.formats.tools.cvat import CVAT, NOT_XML
+from earlab.workspace.formats.tools.via import VIA, VIA_CSV
 from earlab.workspace.labels import Annotation, Label, Labels
 
 

@@ -14,12 +14,12 @@ from earlab.core.geometry import Box
 from earlab.core.imaging.load import SUFFIXES, image_size
 from earlab.core.progress import Progress, Step, silent
 from earlab.workspace.formats.catalogue import FORMATS, LABEL_SUFFIXES, format_named, recognise
-from earlab.workspace.formats.document import Document, Format, ImageEntry, Shape, Size
-from earlab.workspace.formats.fields import ODD_SIDE, is_ear, side_of
-from earlab.workspace.formats.finding import ImageFinder
-from earlab.workspace.formats.text import reading
-from earlab.workspace.formats.via import VIA, VIA_CSV
-from earlab.workspace.formats.yolo import YOLO_OBB
+from earlab.workspace.formats.common.document import Document, Format, ImageEntry, Shape, Size
+from earlab.workspace.formats.common.fields import ODD_SIDE, is_ear, side_of
+from earlab.workspace.formats.common.finding import ImageFinder
+from earlab.workspace.formats.common.text import reading
+from earlab.workspace.formats.tools.via import VIA, VIA_CSV
+from earlab.workspace.formats.tools.yolo import YOLO_OBB
 from earlab.workspace.images import digest_file
 from earlab.workspace.labels import Annotation, Label, Labels
 from earlab.workspace.labels.merge import merge

@@ -8,8 +8,8 @@ from earlab.core.errors import EarLabError
 from earlab.core.files import PathLike, write_atomically
 from earlab.core.geometry import Ellipse
 from earlab.core.sample import Sample
-from earlab.workspace.formats import table
-from earlab.workspace.formats.text import (
+from earlab.workspace.formats.common import table
+from earlab.workspace.formats.common.text import (
     BLANKS,
     at,
     encode_text,

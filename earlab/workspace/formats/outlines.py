@@ -8,7 +8,7 @@ import numpy as np
 
 from earlab.core.arrays import Points
 from earlab.core.errors import FileError
-from earlab.workspace.formats.text import read_text
+from earlab.workspace.formats.common.text import read_text
 
 
 def read_outlines(path: Path) -> dict[Path, Points]:

@@ -6,9 +6,16 @@ from pathlib import Path
 
 from earlab.core.errors import EarLabError
 from earlab.core.geometry import Ellipse
-from earlab.workspace.formats.document import Document, Format, ImageEntry, Item, Shape, no_ear
-from earlab.workspace.formats.fields import Fields
-from earlab.workspace.formats.text import at, row_of_numbers
+from earlab.workspace.formats.common.document import (
+    Document,
+    Format,
+    ImageEntry,
+    Item,
+    Shape,
+    no_ear,
+)
+from earlab.workspace.formats.common.fields import Fields
+from earlab.workspace.formats.common.text import at, row_of_numbers
 
 _HEADER = "% poseGt version=2 m=1"
 _UNTOUCHED = [100, 100, 0, 6, -1]

@@ -10,8 +10,8 @@ import yaml
 from earlab.core.arrays import Points
 from earlab.core.errors import EarLabError
 from earlab.core.geometry import Box, Ellipse
-from earlab.workspace.formats import shapes
-from earlab.workspace.formats.document import (
+from earlab.workspace.formats.common import shapes
+from earlab.workspace.formats.common.document import (
     MAX_NESTING,
     TOO_DEEP,
     Document,
@@ -22,8 +22,8 @@ from earlab.workspace.formats.document import (
     Size,
     no_ear,
 )
-from earlab.workspace.formats.fields import CLASSES, Fields, class_of
-from earlab.workspace.formats.text import at, read_text, reading
+from earlab.workspace.formats.common.fields import CLASSES, Fields, class_of
+from earlab.workspace.formats.common.text import at, read_text, reading
 
 CLASS_FILE = "data.yaml"
 NAMES = {str(index): name for index, name in enumerate(CLASSES)}

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from earlab.core.errors import EarLabError
 from earlab.core.geometry import Ellipse
-from earlab.workspace.formats.text import at, number, read_text
+from earlab.workspace.formats.common.text import at, number, read_text
 from earlab.workspace.labels.label import Annotation, Label
 
 MAX_NESTING = 100

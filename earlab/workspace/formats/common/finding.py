@@ -12,7 +12,7 @@ from earlab.core.errors import FileError
 from earlab.core.imaging.find import find_images
 from earlab.core.imaging.load import SUFFIXES
 from earlab.core.progress import Progress, Step
-from earlab.workspace.formats.text import image_path
+from earlab.workspace.formats.common.text import image_path
 
 _DEEPEST = 32
 

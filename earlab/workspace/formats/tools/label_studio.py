@@ -10,8 +10,8 @@ from urllib.parse import quote, unquote
 
 from earlab.core.errors import EarLabError
 from earlab.core.geometry import Box, Ellipse
-from earlab.workspace.formats import shapes
-from earlab.workspace.formats.document import (
+from earlab.workspace.formats.common import shapes
+from earlab.workspace.formats.common.document import (
     Document,
     Format,
     ImageEntry,
@@ -25,8 +25,8 @@ from earlab.workspace.formats.document import (
     member,
     numbers,
 )
-from earlab.workspace.formats.fields import NO_EAR, Fields, class_of
-from earlab.workspace.formats.text import at, number
+from earlab.workspace.formats.common.fields import NO_EAR, Fields, class_of
+from earlab.workspace.formats.common.text import at, number
 
 _LOCAL = "/data/local-files/?d="
 _UPLOAD = re.compile(r"^.*/upload/(?:\d+/)?[0-9a-f]{8}-")

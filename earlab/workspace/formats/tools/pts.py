@@ -7,10 +7,10 @@ import numpy as np
 
 from earlab.core.errors import EarLabError
 from earlab.core.geometry import ellipse_of_outline, wrap_angle
-from earlab.workspace.formats import shapes
-from earlab.workspace.formats.document import Document, Format, ImageEntry, Shape
-from earlab.workspace.formats.fields import Fields
-from earlab.workspace.formats.text import at, row_of_numbers
+from earlab.workspace.formats.common import shapes
+from earlab.workspace.formats.common.document import Document, Format, ImageEntry, Shape
+from earlab.workspace.formats.common.fields import Fields
+from earlab.workspace.formats.common.text import at, row_of_numbers
 
 _POINTS = 55
 _HELIX, _LOBE = slice(0, 20), slice(14, 20)

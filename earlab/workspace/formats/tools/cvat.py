@@ -11,8 +11,8 @@ from defusedxml.ElementTree import iterparse
 
 from earlab.core.errors import EarLabError
 from earlab.core.geometry import Box, Ellipse, ellipse_of_outline
-from earlab.workspace.formats import shapes
-from earlab.workspace.formats.document import (
+from earlab.workspace.formats.common import shapes
+from earlab.workspace.formats.common.document import (
     DETAILS,
     MAX_NESTING,
     TOO_DEEP,
@@ -25,8 +25,8 @@ from earlab.workspace.formats.document import (
     member,
     numbers,
 )
-from earlab.workspace.formats.fields import NO_EAR, Fields, fields_of
-from earlab.workspace.formats.text import at, number
+from earlab.workspace.formats.common.fields import NO_EAR, Fields, fields_of
+from earlab.workspace.formats.common.text import at, number
 
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from earlab.core.geometry import Box, Ellipse
-from earlab.workspace.formats import shapes
-from earlab.workspace.formats.document import (
+from earlab.workspace.formats.common import shapes
+from earlab.workspace.formats.common.document import (
     DETAILS,
     Document,
     Format,
@@ -20,8 +20,8 @@ from earlab.workspace.formats.document import (
     format_json,
     member,
 )
-from earlab.workspace.formats.fields import NO_EAR, Fields, class_of, fields_of
-from earlab.workspace.formats.text import relative_name
+from earlab.workspace.formats.common.fields import NO_EAR, Fields, class_of, fields_of
+from earlab.workspace.formats.common.text import relative_name
 
 
 def _read(document: Document) -> list[ImageEntry]:

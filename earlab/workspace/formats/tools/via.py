@@ -8,8 +8,8 @@ from typing import Any
 
 from earlab.core.errors import EarLabError
 from earlab.core.geometry import Box, Ellipse
-from earlab.workspace.formats import shapes, table
-from earlab.workspace.formats.document import (
+from earlab.workspace.formats.common import shapes, table
+from earlab.workspace.formats.common.document import (
     DETAILS,
     Document,
     Format,
@@ -23,8 +23,8 @@ from earlab.workspace.formats.document import (
     numbers,
     parse_json,
 )
-from earlab.workspace.formats.fields import NO_EAR, Fields, fields_of
-from earlab.workspace.formats.text import at, number
+from earlab.workspace.formats.common.fields import NO_EAR, Fields, fields_of
+from earlab.workspace.formats.common.text import at, number
 
 _PROJECT = "_via_img_metadata"
 _SHAPE = "region_shape_attributes"

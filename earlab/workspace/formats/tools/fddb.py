@@ -6,10 +6,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from earlab.core.errors import EarLabError
-from earlab.workspace.formats import shapes
-from earlab.workspace.formats.document import Document, Format, ImageEntry, Item, Shape, no_ear
-from earlab.workspace.formats.fields import Fields
-from earlab.workspace.formats.text import at, row_of_numbers
+from earlab.workspace.formats.common import shapes
+from earlab.workspace.formats.common.document import (
+    Document,
+    Format,
+    ImageEntry,
+    Item,
+    Shape,
+    no_ear,
+)
+from earlab.workspace.formats.common.fields import Fields
+from earlab.workspace.formats.common.text import at, row_of_numbers
 
 _START = re.compile(r".+[\r\n]\s*(0+\s*($|[\r\n])|\d+\s*[\r\n]\s*[\d.]+[ \t])")
 

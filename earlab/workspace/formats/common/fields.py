@@ -9,9 +9,9 @@ from unicodedata import normalize
 
 from earlab.core.errors import EarLabError
 from earlab.core.geometry import SIDES, Box, Ellipse, Side
-from earlab.workspace.formats.shapes import as_points, box_around
-from earlab.workspace.formats.table import column_key
-from earlab.workspace.formats.text import number, parse_side
+from earlab.workspace.formats.common.shapes import as_points, box_around
+from earlab.workspace.formats.common.table import column_key
+from earlab.workspace.formats.common.text import number, parse_side
 from earlab.workspace.labels.label import Label
 
 CLASSES = ("left_ear", "right_ear", "ear")

@@ -8,7 +8,7 @@ import numpy as np
 from earlab.core.arrays import Points
 from earlab.core.errors import EarLabError
 from earlab.core.geometry import Box, Ellipse, ellipse_of_outline, wrap_angle
-from earlab.workspace.formats.text import number
+from earlab.workspace.formats.common.text import number
 
 _UNTOUCHED_DEGREES = 1.0
 _ROUND = 0.002

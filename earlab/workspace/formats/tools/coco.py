@@ -7,8 +7,8 @@ from typing import Any
 
 from earlab.core.errors import EarLabError
 from earlab.core.geometry import Box, Ellipse, ellipse_of_outline
-from earlab.workspace.formats import shapes
-from earlab.workspace.formats.document import (
+from earlab.workspace.formats.common import shapes
+from earlab.workspace.formats.common.document import (
     DETAILS,
     Document,
     Format,
@@ -21,8 +21,8 @@ from earlab.workspace.formats.document import (
     format_json,
     member,
 )
-from earlab.workspace.formats.fields import CLASSES, NO_EAR, Fields, class_of, fields_of
-from earlab.workspace.formats.text import number
+from earlab.workspace.formats.common.fields import CLASSES, NO_EAR, Fields, class_of, fields_of
+from earlab.workspace.formats.common.text import number
 
 _KEYPOINTS = ["top", "minor_cw", "lobe", "minor_ccw"]
 

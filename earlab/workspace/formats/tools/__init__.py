@@ -1,0 +1,1 @@
+"""The label formats of other tools, a module each. `catalogue.FORMATS` lists them."""
