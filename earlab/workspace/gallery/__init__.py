@@ -3,12 +3,13 @@
 from earlab.workspace.gallery.duplicates import Duplicate
 from earlab.workspace.gallery.enrolment import Enrolment
 from earlab.workspace.gallery.gallery import Gallery, SearchResult
-from earlab.workspace.gallery.records import GalleryEntry
+from earlab.workspace.gallery.records import EnrolledPhoto, GalleryEntry
 from earlab.workspace.gallery.search import Candidate, Probe, Ranking
 
 __all__ = [
     "Candidate",
     "Duplicate",
+    "EnrolledPhoto",
     "Enrolment",
     "Gallery",
     "GalleryEntry",

@@ -23,10 +23,14 @@ from earlab.workspace.gallery.duplicates import Duplicate, DuplicateFinder
 from earlab.workspace.gallery.enrolment import Enroller, Enrolment
 from earlab.workspace.gallery.records import (
     SQL_IN,
+    EnrolledPhoto,
     GalleryEntry,
+    PhotoState,
     Picture,
     in_params,
+    photo_state,
     read_entries,
+    read_photo,
     read_picture,
 )
 from earlab.workspace.gallery.search import ClassicSearch, DefaultSearch, Probe, Ranking
@@ -158,6 +162,14 @@ class Gallery:
     def picture(self, entry: GalleryEntry) -> Picture:
         """Return an ear's stored picture, which is there even if its photo has gone."""
         return read_picture(self._workspace, entry)
+
+    def photo(self, entry: GalleryEntry) -> EnrolledPhoto:
+        """Return an ear's photo or, if that has changed or gone, its stored picture."""
+        return read_photo(self._workspace, entry)
+
+    def photo_state(self, entry: GalleryEntry) -> PhotoState:
+        """Say whether an ear's photo is ``unchanged``, ``changed`` or ``missing``."""
+        return photo_state(self._workspace, entry)
 
     def missed(self) -> list[Sample]:
         """Return the images in which no ear was found, each with its ear once that is labelled.

@@ -5,18 +5,19 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 import PIL.Image
 
 from earlab.core.arrays import Image
-from earlab.core.errors import EarLabError
+from earlab.core.errors import EarLabError, FileError
 from earlab.core.geometry import Ear, Side
-from earlab.core.imaging.load import encode_image
+from earlab.core.imaging.load import encode_image, load_image
 from earlab.core.imaging.warp import fit_within
 from earlab.core.normalize import normalize
 from earlab.core.sample import Sample
+from earlab.workspace.images import digest_file
 from earlab.workspace.store import Values
 
 if TYPE_CHECKING:
@@ -58,6 +59,62 @@ class Picture(NamedTuple):
     def region(self, height: int = 200, margin: float = 1.0) -> Image:
         """Return what `normalize` would give for the photo; a whole image is returned as it is."""
         return normalize(self.pixels, self.ear, height, margin) if self.ear else self.pixels
+
+
+PhotoState = Literal["unchanged", "changed", "missing"]
+
+
+class EnrolledPhoto(NamedTuple):
+    """The pixels that an ear was enrolled from, and where the ear is in them.
+
+    Attributes
+    ----------
+    pixels : Image
+        The photo or, if its `state` is not ``unchanged``, the gallery's stored picture of the ear.
+    ear : Ear or None
+        In these pixels. None where the whole image is the ear.
+    state : "unchanged", "changed" or "missing"
+        What has become of the photo's file since it was enrolled.
+    """
+
+    pixels: Image
+    ear: Ear | None
+    state: PhotoState
+
+    @property
+    def notice(self) -> str:
+        """What to tell the user beside the pixels; empty for an unchanged photo."""
+        return photo_notice(self.state)
+
+
+def photo_notice(state: PhotoState) -> str:
+    """Return the words that mark a stored picture which stands in for its photo."""
+    return {
+        "unchanged": "",
+        "changed": "The gallery's stored picture: the photo has changed since it was enrolled",
+        "missing": "The gallery's stored picture: the photo is missing",
+    }[state]
+
+
+def photo_state(workspace: "Workspace", entry: GalleryEntry) -> PhotoState:
+    """Say whether an ear's file still holds the photo that was enrolled."""
+    if (image_id := workspace.images.find(entry.image)) is not None:
+        sha256 = workspace.images.current_sha256([image_id]).get(image_id)
+    else:
+        try:
+            sha256 = digest_file(entry.image).sha256
+        except FileError:
+            sha256 = None
+    if sha256 is None:
+        return "missing"
+    return "unchanged" if sha256 == entry.sha256 else "changed"
+
+
+def read_photo(workspace: "Workspace", entry: GalleryEntry) -> EnrolledPhoto:
+    """Return an ear's photo if that is still the one enrolled, and otherwise its stored picture."""
+    if (state := photo_state(workspace, entry)) == "unchanged":
+        return EnrolledPhoto(load_image(entry.image), entry.ear, state)
+    return EnrolledPhoto(*read_picture(workspace, entry), state)
 
 
 def encode_picture(image: Image, ear: Ear | None) -> bytes:

@@ -67,12 +67,18 @@ class Candidate:
         return self.entry.image
 
 
-class Ranking(NamedTuple):
-    """Candidates, best first, from `size` ears. The papers' methods leave `stands_out` None."""
+@dataclass(frozen=True, slots=True)
+class Ranking:
+    """Candidates, best first, with all that decided their order."""
 
     candidates: list[Candidate]
     stands_out: bool | None
     size: int
+    people: int = 0
+    method: str = "default"
+    model_id: str = ""
+    probes: tuple[Probe, ...] = field(default=(), repr=False, compare=False)
+    among: str = ""
 
 
 class DefaultSearch:
@@ -112,7 +118,11 @@ class DefaultSearch:
             if (entry := entries.get(references[row].id))
         ]
         *rivals, first = np.sort(best.mean(axis=0)).tolist()
-        return Ranking(candidates, matcher.stands_out(first, self._size, rivals), self._size)
+        verdict = matcher.stands_out(first, self._size, rivals)
+        people = len(self._workspace.gallery.subjects())
+        return Ranking(
+            candidates, verdict, self._size, people, "default", matcher.id, tuple(probes)
+        )
 
     def _shortlist(self, templates: Sequence[Template], top: int) -> list[Reference]:
         """Return the nearest ears, widening the net until it holds well over `top` subjects."""
@@ -183,7 +193,10 @@ class ClassicSearch:
             _candidate(self._entries[row], score, probes[at])
             for score, at, row in _leaders(*self._classifier.scores(features), top)
         ]
-        return Ranking(candidates, None, len(self._entries))
+        method, people = self._method, len(self._classifier.subjects)
+        return Ranking(
+            candidates, None, len(self._entries), people, method.name, method.key, tuple(probes)
+        )
 
 
 def _leaders(scores: Array, rows: Array, top: int) -> list[tuple[float, int, int]]:

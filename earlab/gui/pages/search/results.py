@@ -85,7 +85,8 @@ class Results(QWidget):
             self.say()
             self._shown.setCurrentWidget(self.no_gallery)
             return
-        candidates, stands_out, size = result.ranking
+        ranking = result.ranking
+        candidates, stands_out, size = ranking.candidates, ranking.stands_out, ranking.size
         if not candidates:
             self.say("Nobody to compare with", "The gallery holds only the probe itself.")
             return
