@@ -1,7 +1,9 @@
 """`earlab train locator` and `earlab adopt`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
 
 from earlab.cli.output import Force, UsageError, count, progress_bar, say, usage
 from earlab.core.outputs import check_outputs
@@ -22,10 +24,12 @@ def locator(
     ferns: int | None = None,
     restarts: int | None = None,
     seed: int = 0,
-    proposals: bool = False,
+    proposals: Annotated[bool, Parameter(negative="--cpr-alone")] = True,
     force: Force = False,
 ) -> None:
     """Train cascaded pose regression from labelled ears. `--model FILE` then uses it.
+
+    A fifth of the people are held out, to compare the new locator with the one in use.
 
     Parameters
     ----------
@@ -45,18 +49,31 @@ def locator(
         The same labels and seed give the same model.
     proposals
         Start from the shipped networks' proposals, to take any photo and to say "no ear".
-        Otherwise CPR works alone, on images like those it learnt from.
+        With --cpr-alone there is no network, which suits only images like those it learnt from.
     """
+    from earlab.core.evaluate.challenge import TooFewToTest, challenge_locator
     from earlab.core.locate.training import CascadeSettings, train_locator
+    from earlab.workspace import Workspace, is_workspace
 
     given = {"stages": stages, "features": features, "ferns": ferns, "restarts": restarts}
     with usage():
         chosen = {name: value for name, value in given.items() if value is not None}
         settings = CascadeSettings(**chosen, seed=seed, proposals=proposals)
     samples = read_training_samples(labels, out, force)
+    current = None
+    if is_workspace(labels):
+        with Workspace(labels, read_only=True) as workspace:
+            current = workspace.locator()
     with progress_bar() as progress:
-        train_locator(samples, settings, progress).save(out, force)
-    say(f"Wrote {out}, from {count(sum(bool(x.ellipse) for x in samples), 'labelled ear')}.")
+        try:
+            comparison = challenge_locator(samples, settings, current, progress)
+            trained, verdict = comparison.locator, comparison.verdict()
+        except TooFewToTest as error:
+            trained = train_locator(samples, settings, progress)
+            verdict = f"It is untested, and may be worse than the shipped locator: {error}."
+    trained.save(out, force)
+    ears = sum(sample.ellipse is not None for sample in samples)
+    say(f"Wrote {out}, from {count(ears, 'labelled ear')}. {verdict}")
 
 
 def adopt(workspace: Path, /, *, locator: Path | None = None, matcher: Path | None = None) -> None:

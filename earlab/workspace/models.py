@@ -1,13 +1,20 @@
 """The models that a workspace uses in place of the shipped ones."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Literal, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, Literal, Protocol, TypeVar, cast
 
 from earlab.core.files import write_atomically
+from earlab.core.progress import Progress, silent
 from earlab.workspace.store import Store
+
+if TYPE_CHECKING:
+    from earlab.core.evaluate.challenge import LocatorComparison
+    from earlab.core.locate import Locator
+    from earlab.core.locate.training import CascadeSettings
+    from earlab.core.sample import Sample
 
 _loading = threading.Lock()
 
@@ -38,9 +45,34 @@ class Models:
             write_atomically(self._file(kind, model.id), model.to_bytes())
         self._store.set_setting(kind, model.id if model else None)
 
+    def locator(self) -> "Locator":
+        """Return the adopted locator, or the shipped one."""
+        from earlab.core.locate import load_locator
+
+        return load_once(load_locator, self.path("locator"))
+
+    def train_locator(
+        self,
+        samples: Sequence["Sample"],
+        settings: "CascadeSettings | None" = None,
+        progress: Progress = silent,
+    ) -> "LocatorComparison":
+        """Train a locator, and adopt it only if it is `better` on the people who were held out."""
+        from earlab.core.evaluate.challenge import challenge_locator
+
+        comparison = challenge_locator(samples, settings, self.locator(), progress)
+        if comparison.better:
+            self.adopt("locator", comparison.locator)
+        return comparison
+
+    def adopted(self, kind: Kind) -> str | None:
+        """Return the adopted model's id, or None if the shipped one is in use."""
+        model_id: str | None = self._store.setting(kind)
+        return model_id
+
     def path(self, kind: Kind) -> Path | None:
         """Return the adopted model's file, if there is one."""
-        model_id = self._store.setting(kind)
+        model_id = self.adopted(kind)
         return self._file(kind, model_id) if model_id else None
 
     def _file(self, kind: Kind, model_id: str) -> Path:

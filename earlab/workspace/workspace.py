@@ -87,9 +87,7 @@ class Workspace:
 
     def locator(self) -> "Locator":
         """Return the locator that this workspace has adopted, or the shipped one."""
-        from earlab.core.locate import load_locator
-
-        return load_once(load_locator, self.models.path("locator"))
+        return self.models.locator()
 
     def matcher(self) -> "PatchMatcher":
         """Return the matcher that this workspace has adopted, or the shipped one."""

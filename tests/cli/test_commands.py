@@ -151,7 +151,9 @@ def test_a_removed_photo_is_still_a_candidate_and_can_be_relinked(run, tmp_path)
 
 
 def test_trained_models_are_written_used_and_adopted(run, tmp_path):
-    assert run("train", "locator", "few.csv", "--out", "cpr.npz", "--stages", 8)[0] == 0
+    assert (
+        run("train", "locator", "few.csv", "--out", "cpr.npz", "--stages", 8, "--cpr-alone")[0] == 0
+    )
     [result] = run("locate", "wall.png", "--model", "cpr.npz", "--json")[1]
     assert len(result["ears"]) == 1  # CPR alone never says "no ear".
     write_manifest(tmp_path / "pairs.csv", SAMPLES[:48:2])

@@ -4,12 +4,27 @@ import cv2
 import numpy as np
 
 from earlab.core.arrays import Array, Image
-from earlab.core.describe.codes import CodeMap
+from earlab.core.describe.base import CodeExplanation
+from earlab.core.describe.codes import CodeMap, neighbourhood
+from earlab.core.describe.colours import direction_colours
 from earlab.core.jit import kernel
 
 # The inner loop applies this many taps of this many filters, whose weights all fit in registers,
 # to a run of pixels whose sums fit in the first-level cache.
 _TAPS, _FILTERS, _RUN = 5, 4, 1024
+
+
+PIXEL_CORRELATION = 0.9
+"""In photos, pixels ``d`` apart are correlated by about this to the power of ``d``."""
+
+_ZERO = 1e-3  # Just above rounding error, so that a flat patch has code 0 on any machine.
+
+
+def pixel_correlations(size: int) -> Array:
+    """Return the modelled correlation ``[pixel, pixel]`` within a square window."""
+    y, x = np.divmod(np.arange(size * size), size)
+    correlations: Array = PIXEL_CORRELATION ** np.hypot(x[:, None] - x, y[:, None] - y)
+    return correlations
 
 
 def unit_filters(filters: Array) -> Array:
@@ -37,6 +52,31 @@ def sign_codes(grey: Image, filters: Array, border: int) -> CodeMap:
     line[: padded.size] = padded.ravel()
     _correlate(line, rows * stride + cols, weights, codes)
     return CodeMap(codes[: height * stride].reshape(height, stride)[:, :width].copy(), 2**bits)
+
+
+def explain_signs(grey: Image, row: int, col: int, filters: Array, border: int) -> CodeExplanation:
+    """Return the responses from which `sign_codes` makes one pixel's code."""
+    patch = neighbourhood(grey, row, col, filters.shape[1] // 2, border)
+    responses = (filters * patch).sum(axis=(1, 2))
+    rule = "Each filter is multiplied with the patch. A sum above zero sets that filter's bit."
+    return CodeExplanation(patch, rule, responses, responses > _ZERO)
+
+
+def sign_palette(filters: Array) -> Image:
+    """Return a colour for each code, from the slope of the patch that most likely gave it."""
+    bits, size, _ = filters.shape
+    flat = filters.reshape(bits, -1).astype(float)
+    with_pixels = flat @ pixel_correlations(size)
+    covariance = with_pixels @ flat.T
+    # The patch that is expected from one typical response of each filter.
+    patches = np.sqrt(np.diag(covariance))[:, None] * (np.linalg.pinv(covariance) @ with_pixels)
+    y, x = np.array(np.divmod(np.arange(size * size), size)) - size // 2
+    near = np.exp(-(x * x + y * y) / (size * size / 8))
+    slopes_of_bits = patches @ np.column_stack([x * near, y * near])
+    signs = 2 * (np.arange(1 << bits)[:, None] >> np.arange(bits) & 1) - 1
+    slopes = signs @ slopes_of_bits
+    lengths = np.hypot(*slopes.T)[:, None]
+    return direction_colours(slopes / np.maximum(lengths, np.percentile(lengths, 80) + 1e-9))
 
 
 def _round_up(number: int, multiple: int) -> int:
@@ -69,5 +109,4 @@ def _correlate(line: Array, offsets: Array, weights: Array, codes: Array) -> Non
             for bit in range(_FILTERS):
                 flag = np.uint16(1 << (first + bit))
                 for i in range(_RUN):
-                    # Just above rounding error, so that a flat patch has code 0 on any machine.
-                    run[i] |= flag if sums[bit, i] > np.float32(1e-3) else np.uint16(0)
+                    run[i] |= flag if sums[bit, i] > np.float32(_ZERO) else np.uint16(0)

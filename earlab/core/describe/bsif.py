@@ -3,7 +3,7 @@
 import hashlib
 import io
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Self
@@ -11,12 +11,14 @@ from typing import Self
 import cv2
 import numpy as np
 
-from earlab.core.arrays import Array
-from earlab.core.describe.bank import sign_codes, unit_filters
+from earlab.core.arrays import Array, Image
+from earlab.core.describe.bank import explain_signs, sign_codes, sign_palette, unit_filters
+from earlab.core.describe.base import CodeExplanation, Descriptor
 from earlab.core.describe.codes import CodeMap, check_setting
 from earlab.core.errors import EarLabError, FileError
-from earlab.core.files import PathLike, shipped, write_atomically
+from earlab.core.files import PathLike, shipped
 from earlab.core.imaging.load import to_grey
+from earlab.core.outputs import write_output
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 1_000_000
@@ -24,7 +26,7 @@ _MATLAB_VARIABLE = "ICAtextureFilters"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Bsif:
+class Bsif(Descriptor):
     """One bit a filter, set where the correlation is above zero. The region wraps round.
 
     Use `Bsif.standard` for EarLab's own filters, or `Bsif.load` for a file's.
@@ -35,7 +37,7 @@ class Bsif:
         Square, of odd size, lowest bit first.
     """
 
-    filters: Array
+    filters: Array = field()  # With no default, though `Descriptor` has one.
 
     def __post_init__(self) -> None:
         filters = np.asarray(self.filters, float)
@@ -61,6 +63,14 @@ class Bsif:
 
         return learn_filters(natural_photos(), size, bits)
 
+    @staticmethod
+    def parse(settings: str) -> "Bsif":
+        """Read ``SIZE,BITS``, or the name of a file of filters."""
+        if Path(settings).suffix.lower() in (".npz", ".mat"):
+            return Bsif.load(settings)
+        size, bits = settings.split(",")
+        return Bsif.standard(int(size), int(bits))
+
     @classmethod
     def load(cls, path: PathLike) -> Self:
         """Read filters that `save` wrote, or one of the BSIF authors' ``.mat`` files."""
@@ -75,13 +85,13 @@ class Bsif:
             cause = getattr(error, "strerror", None) or "not a .npz or .mat file of BSIF filters"
             raise FileError(path, cause) from error
 
-    def save(self, path: PathLike) -> None:
-        """Write the filters as a ``.npz`` file."""
+    def save(self, path: PathLike, force: bool = False) -> None:
+        """Write the filters as a ``.npz`` file. An existing one is replaced only with `force`."""
         if Path(path).suffix.lower() != ".npz":
             raise FileError(path, "BSIF filters are saved under a name that ends in .npz")
         buffer = io.BytesIO()
         np.savez(buffer, version=FORMAT_VERSION, filters=self.filters)
-        write_atomically(path, buffer.getvalue())
+        write_output(path, buffer.getvalue(), force)
 
     @property
     def size(self) -> int:
@@ -89,23 +99,30 @@ class Bsif:
         return int(self.filters.shape[1])
 
     @property
-    def bits(self) -> int:
+    def bit_count(self) -> int:
         """The number of filters."""
         return len(self.filters)
 
     @property
     def key(self) -> str:
         """Text that is the same only for descriptors that give the same codes."""
-        return f"bsif:{self.size},{self.bits},{hashlib.sha256(self.filters.data).hexdigest()[:12]}"
+        digest = hashlib.sha256(self.filters.data).hexdigest()[:12]
+        return f"bsif:{self.size},{self.bit_count},{digest}"
 
     @property
     def bins(self) -> int:
         """How many codes there can be."""
-        return 1 << self.bits
+        return 1 << self.bit_count
 
     def code_map(self, region: Array) -> CodeMap:
         """Return the codes of a grey or RGB region, at its own size."""
         return sign_codes(to_grey(region), self.filters, cv2.BORDER_WRAP)
+
+    def palette(self) -> Image:
+        return sign_palette(self.filters)
+
+    def explain(self, grey: Image, row: int, col: int) -> CodeExplanation:
+        return explain_signs(grey, row, col, self.filters, cv2.BORDER_WRAP)
 
 
 def check_shape(size: int, bits: int) -> None:

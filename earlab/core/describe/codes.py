@@ -40,7 +40,8 @@ class CodeMap:
     def histograms(self, window: Size, step: Size, border: int = 0) -> Array:
         """Return float32 counts ``[row, col, bins]`` of a window that slides inside the border."""
         height, width = (side - 2 * border for side in self.codes.shape)
-        if not (0 < window[0] <= width and 0 < window[1] <= height and min(step) > 0 <= border):
+        fits = 0 < window[0] <= width and 0 < window[1] <= height
+        if not fits or min(step) <= 0 or border < 0:
             raise EarLabError(f"a {window} window at step {step} does not fit {width}x{height}")
         shape = (height - window[1]) // step[1] + 1, (width - window[0]) // step[0] + 1, self.bins
         counts = np.zeros(shape, np.float32)
@@ -54,6 +55,12 @@ class CodeMap:
         hue = cv2.convertScaleAbs(self.codes, alpha=180 / self.bins)
         value = cv2.convertScaleAbs(self.weights, alpha=80 / (float(self.weights.mean()) + 1e-6))
         return cv2.cvtColor(cv2.merge([hue, np.full_like(hue, 150), value]), cv2.COLOR_HSV2RGB)
+
+
+def neighbourhood(grey: Image, row: int, col: int, reach: int, border: int) -> Image:
+    """Return the pixels within `reach` of one, continued past the edge in one of OpenCV's ways."""
+    padded = cv2.copyMakeBorder(grey, reach, reach, reach, reach, border)
+    return padded[row : row + 2 * reach + 1, col : col + 2 * reach + 1]
 
 
 def check_setting(name: str, value: float, low: float, high: float) -> None:

@@ -3,18 +3,22 @@
 import math
 from dataclasses import dataclass
 from functools import cache
+from typing import Self
 
+import cv2
 import numpy as np
 
 from earlab.core.arrays import Array, Image
-from earlab.core.describe.codes import CodeMap, check_setting
+from earlab.core.describe.base import STRIP, CodeExplanation, Descriptor, Layout, Paper
+from earlab.core.describe.codes import CodeMap, check_setting, neighbourhood
+from earlab.core.describe.colours import direction_colours, direction_name
 from earlab.core.errors import EarLabError
 from earlab.core.imaging.load import to_grey
 from earlab.core.jit import kernel
 
 
 @dataclass(frozen=True, slots=True)
-class Hog:
+class Hog(Descriptor):
     """A pixel's code is the direction of its ``(-1, 0, 1)`` gradient, and its weight the length.
 
     Parameters
@@ -39,6 +43,12 @@ class Hog:
         check_setting("HOG's cell", self.cell, 2, 52)
         check_setting("HOG's directions", self.directions, 2, 72)
 
+    @classmethod
+    def parse(cls, settings: str) -> Self:
+        """Read ``CELL,DIRECTIONS``."""
+        cell, directions = settings.split(",")
+        return cls(int(cell), int(directions))
+
     @property
     def key(self) -> str:
         """Text that is the same only for descriptors that give the same values."""
@@ -60,6 +70,36 @@ class Hog:
         if min(phases.shape) < 2 * self.cell:
             raise EarLabError(f"HOG needs a region of at least {2 * self.cell} pixels a side")
         return _join_cells(_vote(phases, strengths, self.cell, self.directions, self.soft))
+
+    def layout(self, paper: Paper) -> Layout:
+        """Return a strip at least two cells wide, or a square of 13x13 of the paper's cells."""
+        if paper == "strip":
+            return Layout((max(STRIP[0], 2 * self.cell), STRIP[1]), prepared=True)
+        return Layout((104, 104))
+
+    def windows(self, grey: Image, layout: Layout) -> Array:
+        """Return the `blocks`: HOG has its cells in place of the layout's windows."""
+        return self.blocks(grey)
+
+    def palette(self) -> Image:
+        turn = 2 * np.pi * (np.arange(self.directions) + 0.5) / self.directions
+        return direction_colours(np.column_stack([np.cos(turn), np.sin(turn)]), 68)
+
+    def meaning(self, code: int) -> str:
+        turn = (2 if self.signed else 1) * math.pi * (code + 0.5) / self.directions
+        verb = "brighter to" if self.signed else "changing towards"
+        return f"{verb} the {direction_name(math.cos(turn), math.sin(turn))}"
+
+    def explain(self, grey: Image, row: int, col: int) -> CodeExplanation:
+        patch = neighbourhood(grey, row, col, 2, cv2.BORDER_REFLECT_101)
+        points = np.array([[-1, 0], [1, 0], [0, -1], [0, 1]])
+        values = patch[2 + points[:, 1], 2 + points[:, 0]].astype(float)
+        dx, dy = values[1] - values[0], values[3] - values[2]
+        rule = (
+            f"Right less left is {dx:+.0f}, and below less above is {dy:+.0f}. This gradient's "
+            f"direction is the code, and its length, {math.hypot(dx, dy):.0f}, is its weight."
+        )
+        return CodeExplanation(patch, rule, values, None, points)
 
     def _gradients(self, region: Array) -> tuple[Array, Array]:
         grey = np.ascontiguousarray(to_grey(region))

@@ -3,18 +3,24 @@
 import math
 from dataclasses import dataclass
 from functools import cache
+from typing import Self
 
 import cv2
 import numpy as np
 
-from earlab.core.arrays import Array
-from earlab.core.describe.codes import CodeMap, check_setting
+from earlab.core.arrays import Array, Image
+from earlab.core.describe.base import STRIP, CodeExplanation, Descriptor, Layout, Paper
+from earlab.core.describe.codes import CodeMap, check_setting, neighbourhood
+from earlab.core.describe.colours import direction_colours, direction_name
 from earlab.core.imaging.load import to_grey
 from earlab.core.jit import kernel
 
+_KINDS = ("flat, or a dark spot", "a bright spot", "an edge", "a corner", "not uniform")
+_TIE = -1e-4  # This allowance keeps an exact tie a tie, however the machine rounds.
+
 
 @dataclass(frozen=True, slots=True)
-class Lbp:
+class Lbp(Descriptor):
     """Bit ``p`` is set where neighbour ``p`` is at least as bright as the pixel.
 
     Neighbours lie on a circle, anticlockwise from the right, and are interpolated bilinearly.
@@ -44,10 +50,17 @@ class Lbp:
         check_setting("LBP's neighbours", self.neighbours, 2, 16)
         check_setting("LBP's radius", self.radius, 0.5, 32)
 
+    @classmethod
+    def parse(cls, settings: str, uniform: bool = False) -> Self:
+        """Read ``NEIGHBOURS,RADIUS``."""
+        neighbours, radius = settings.split(",")
+        return cls(int(neighbours), float(radius), uniform)
+
     @property
     def key(self) -> str:
         """Text that is the same only for descriptors that give the same codes."""
-        return f"{'u' * self.uniform}lbp:{self.neighbours},{self.radius:g}"
+        name = "ulbp" if self.uniform else "lbp"
+        return f"{name}:{self.neighbours},{self.radius:g}"
 
     @property
     def bins(self) -> int:
@@ -65,6 +78,57 @@ class Lbp:
         codes = codes[:, : grey.shape[1]]
         codes = _uniform_codes(self.neighbours).take(codes) if self.uniform else codes.copy()
         return CodeMap(codes, self.bins)
+
+    def layout(self, paper: Paper) -> Layout:
+        """Give 8-bit codes a histogram for each half of a strip, as that paper's figures need."""
+        if paper == "strip" and self.bins <= 256:
+            return Layout(STRIP, prepared=True, window=(STRIP[0], STRIP[1] // 2))
+        return Descriptor.layout(self, paper)
+
+    @property
+    def bit_count(self) -> int:
+        return 0 if self.uniform else self.neighbours
+
+    def palette(self) -> Image:
+        """Edges are vivid and corners pale, by direction. Flat is white, and the rest dark grey."""
+        kinds, slopes = _classify(self.neighbours, self.uniform)
+        saturation = np.array([0, 0, 1, 0.55, 0])[kinds]
+        lightness = np.array([96, 84, 58, 74, 34])[kinds]
+        return direction_colours(slopes * saturation[:, None], lightness)
+
+    def meaning(self, code: int) -> str:
+        kinds, slopes = _classify(self.neighbours, self.uniform)
+        if not slopes[code].any():
+            return _KINDS[kinds[code]]
+        return f"{_KINDS[kinds[code]]}, brighter to the {direction_name(*slopes[code])}"
+
+    def explain(self, grey: Image, row: int, col: int) -> CodeExplanation:
+        reach = math.ceil(self.radius) + 1
+        patch = neighbourhood(grey, row, col, reach, cv2.BORDER_REPLICATE)
+        points, steps = _offsets(self.neighbours, self.radius), np.arange(-reach, reach + 1)
+        across, down = np.maximum(0, 1 - np.abs(points.T[:, :, None] - steps))  # Bilinear weights.
+        values = np.einsum("pr,rc,pc->p", down, patch, across)
+        centre = int(patch[reach, reach])
+        rule = f"A neighbour that is at least as bright as the pixel, {centre}, sets its bit."
+        return CodeExplanation(patch, rule, values, values - centre > _TIE, points)
+
+
+@cache
+def _classify(neighbours: int, uniform: bool) -> tuple[Array, Array]:
+    """Return each code's place in `_KINDS`, and the unit ``(x, y)`` towards its bright side."""
+    codes = _uniform_codes(neighbours)
+    bits = np.arange(2**neighbours)[:, None] >> np.arange(neighbours) & 1
+    bright = bits.sum(axis=1)
+    irregular = (bits != np.roll(bits, 1, axis=1)).sum(axis=1) > 2
+    is_edge = np.abs(bright - neighbours / 2) <= neighbours / 8
+    kinds = np.select([irregular, bright == neighbours, bright == 0, is_edge], [4, 0, 1, 2], 3)
+    slopes = bits @ _offsets(neighbours, 1)
+    slopes /= np.hypot(*slopes.T)[:, None] + 1e-9
+    slopes[~np.isin(kinds, (2, 3))] = 0
+    if uniform:
+        _, examples = np.unique(codes, return_index=True)
+        return kinds[examples], slopes[examples]
+    return kinds, slopes
 
 
 @cache
@@ -100,6 +164,5 @@ def _compare(padded: Array, reach: int, offsets: Array, codes: Array) -> None:
         flag = np.uint16(1 << bit)
         for i in range(len(codes) - 2 * reach):
             upper, lower = a[i] + x * (b[i] - a[i]), c[i] + x * (d[i] - c[i])
-            # The allowance keeps an exact tie a tie, however the machine rounds.
-            if upper + y * (lower - upper) - centre[i] > np.float32(-1e-4):
+            if upper + y * (lower - upper) - centre[i] > np.float32(_TIE):
                 codes[i] |= flag

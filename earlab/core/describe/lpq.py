@@ -2,20 +2,26 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import Self
 
 import cv2
 import numpy as np
 
-from earlab.core.arrays import Array
-from earlab.core.describe.bank import sign_codes, unit_filters
+from earlab.core.arrays import Array, Image
+from earlab.core.describe.bank import (
+    explain_signs,
+    pixel_correlations,
+    sign_codes,
+    sign_palette,
+    unit_filters,
+)
+from earlab.core.describe.base import CodeExplanation, Descriptor
 from earlab.core.describe.codes import CodeMap, check_setting
 from earlab.core.imaging.load import to_grey
 
-PIXEL_CORRELATION = 0.9
-
 
 @dataclass(frozen=True, slots=True)
-class Lpq:
+class Lpq(Descriptor):
     """Eight bits: the signs of the real and imaginary parts of four local Fourier coefficients.
 
     The frequencies are ``(a, 0), (0, a), (a, a), (a, -a)``, with ``a = 1 / (2 radius + 1)``.
@@ -36,6 +42,11 @@ class Lpq:
     def __post_init__(self) -> None:
         check_setting("LPQ's radius", self.radius, 1, 24)
 
+    @classmethod
+    def parse(cls, settings: str) -> Self:
+        """Read ``RADIUS``."""
+        return cls(int(settings))
+
     @property
     def key(self) -> str:
         """Text that is the same only for descriptors that give the same codes."""
@@ -51,9 +62,19 @@ class Lpq:
         """How many codes there can be."""
         return 256
 
+    @property
+    def bit_count(self) -> int:
+        return 8
+
     def code_map(self, region: Array) -> CodeMap:
         """Return the codes of a grey or RGB region, at its own size."""
         return sign_codes(to_grey(region), self.filters, cv2.BORDER_REFLECT_101)
+
+    def palette(self) -> Image:
+        return sign_palette(self.filters)
+
+    def explain(self, grey: Image, row: int, col: int) -> CodeExplanation:
+        return explain_signs(grey, row, col, self.filters, cv2.BORDER_REFLECT_101)
 
 
 @cache
@@ -63,7 +84,7 @@ def _filters(radius: int, decorrelate: bool) -> Array:
     waves = np.exp(-2j * np.pi / size * np.array([x, y, x + y, x - y]))
     parts = np.stack([waves.real, waves.imag], axis=1).reshape(8, -1)
     if decorrelate:
-        correlation = PIXEL_CORRELATION ** np.hypot(x[:, None] - x, y[:, None] - y)
+        correlation = pixel_correlations(size)
         # Repeated eigenvalues leave the axes to the LAPACK build. Slightly unequal weights part
         # them, and each axis is then pointed to the side of one fixed direction.
         weighted = parts * (1 + 1e-6 * np.arange(7, -1, -1))[:, None]

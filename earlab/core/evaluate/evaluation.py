@@ -20,7 +20,7 @@ from earlab.core.imaging.load import to_grey
 from earlab.core.likelihood.ratios import cllr, cllr_min, fit_logistic
 from earlab.core.locate import Locator, load_locator
 from earlab.core.locate.locator import with_side
-from earlab.core.locate.training import train_locator
+from earlab.core.locate.training import CascadeSettings, train_locator
 from earlab.core.match.papers.descriptor_matcher import DEFAULT, DescriptorMatcher, parse_method
 from earlab.core.match.patch.matcher import PatchMatcher, load_matcher
 from earlab.core.normalize import long_axis_ellipse
@@ -142,7 +142,8 @@ def evaluate(
     if setup.ears == "cpr":
         if not training:
             raise EarLabError(f"the {setup.protocol} protocol sets nobody aside to train CPR")
-        locator = train_locator([samples[index] for index in training], progress=progress)
+        teachers = [samples[index] for index in training]
+        locator = train_locator(teachers, CascadeSettings(proposals=False), progress)
     elif setup.ears != "whole":
         locator = locator or load_locator()
     if locator and setup.ears != "whole":

@@ -18,7 +18,7 @@ from earlab.core.evaluate.protocols import AMI_NAME, PROTOCOLS
 from earlab.core.geometry import Ear
 from earlab.core.imaging.find import find_images
 from earlab.core.locate import locate
-from earlab.core.locate.training import train_locator
+from earlab.core.locate.training import CascadeSettings, train_locator
 from earlab.core.match.papers.descriptor_matcher import parse_method
 from earlab.core.progress import Progress, silent
 from earlab.core.sample import Sample
@@ -70,7 +70,7 @@ def reproduce_ami(
     teachers = [samples[index] for index in training]
     if not any(sample.ellipse for sample in teachers):
         teachers = _all_read(each_image(teachers, _label, "Locating ears for CPR", progress))
-    locator = train_locator(teachers, progress=progress)
+    locator = train_locator(teachers, CascadeSettings(proposals=False), progress)
     methods = {name: parse_method(f"{name}-lda") for name, _ in published.AMI}
 
     def describe(_: Sample, image: Image) -> dict[tuple[str, str], Array]:
