@@ -4,8 +4,11 @@ from collections.abc import Mapping
 from sqlite3 import Connection, Row
 from typing import NamedTuple
 
-from earlab.workspace.labels.label import Annotation, Round, decode, encode, status_of
+from earlab.workspace.labels.label import Annotation, decode, encode, status_of
 from earlab.workspace.store import Store
+
+Round = str
+"""Whose labels a row holds: "main" is the ground truth."""
 
 Place = tuple[int, Round]
 """An image's id and a round."""
@@ -94,6 +97,11 @@ def _held(db: Connection, place: Place) -> str:
     query = "SELECT labels FROM annotations WHERE image_id = ? AND round = ?"
     row = db.execute(query, place).fetchone()
     return row[0] if row else "[]"
+
+
+def hold(db: Connection, place: Place, labels: Annotation) -> None:
+    """Store labels with no undo step."""
+    _hold(db, place, encode(labels), labels)
 
 
 def _hold(db: Connection, place: Place, text: str, labels: Annotation) -> None:

@@ -18,8 +18,11 @@ from earlab.core.sample import Sample
 from earlab.workspace.images import Digest, ImageFile
 from earlab.workspace.labels import edits
 from earlab.workspace.labels.agreement import Choice, ImageAgreement, compare, settled
-from earlab.workspace.labels.history import History, Reversal
-from earlab.workspace.labels.label import Annotation, Label, Round, Status, decode
+from earlab.workspace.labels.duplicates import near_duplicates
+from earlab.workspace.labels.erasure import erase_subject
+from earlab.workspace.labels.history import History, Reversal, Round
+from earlab.workspace.labels.label import Annotation, Label, Status, decode
+from earlab.workspace.labels.scheme import Scheme, store_scheme, stored_scheme
 from earlab.workspace.labels.subjects import subject_from_name
 from earlab.workspace.labels.suggestions import Suggestions, suggest, with_suggestions
 
@@ -91,14 +94,61 @@ class Labels:
             else:
                 yield image, tuple(x for x in labels if not x.is_suggestion)
 
-    def samples(self, suggestions: bool = False) -> list[Sample]:
-        """Return the ground truth, one sample for each ellipse."""
+    def samples(self, suggestions: bool = False, no_ear: bool = False) -> list[Sample]:
+        """Return the ground truth, one sample for each ellipse.
+
+        As in an exported manifest, the attribute ``label_origin`` says how each was made.
+
+        Parameters
+        ----------
+        suggestions : bool
+            Whether to add the suggestions that no one has accepted.
+        no_ear : bool
+            Whether to add a sample, with the attribute ``no_ear``, for each image that shows none.
+        """
         return [
-            label.sample(image.path)
+            _sample(label, image.path)
             for image, labels in self.by_image(suggestions)
             for label in labels
-            if label.ellipse
+            if label.ellipse or (no_ear and label.no_ear)
         ]
+
+    @property
+    def scheme(self) -> Scheme:
+        """The workspace's named points and own fields. Assign a `Scheme` to change them."""
+        return stored_scheme(self.workspace.store) or Scheme()
+
+    @scheme.setter
+    def scheme(self, scheme: Scheme) -> None:
+        store_scheme(self.workspace.store, scheme)
+
+    def changed_photos(self) -> set[int]:
+        """Return the labelled images whose files have changed since they were labelled."""
+        query = "SELECT DISTINCT image_id FROM annotations WHERE status != 'unchecked'"
+        return self.workspace.images.changed(row[0] for row in self.workspace.store.rows(query))
+
+    def near_duplicates(
+        self, image_ids: Iterable[int] | None = None, progress: Progress = silent
+    ) -> list[list[int]]:
+        """Return the groups of images, of all or of `image_ids`, that are copies of one photo."""
+        images = self.workspace.images
+        ids = [image.id for image in images] if image_ids is None else list(image_ids)
+        return near_duplicates(self.workspace.store, images, ids, progress)
+
+    def delete_subject(self, subject: str) -> list[int]:
+        """Erase a person's labels from every round and from the undo history, for good.
+
+        Parameters
+        ----------
+        subject : str
+            The name. Every spelling that is the same name goes.
+
+        Returns
+        -------
+        list of int
+            The images that had a label of that person.
+        """
+        return erase_subject(self.workspace.store, subject)
 
     def put(
         self,
@@ -233,6 +283,13 @@ class Labels:
     def _signed(self, labels: Annotation) -> Annotation:
         now = datetime.now(UTC).isoformat(timespec="seconds")
         return tuple(x if x.time else replace(x, author=self.author, time=now) for x in labels)
+
+
+def _sample(label: Label, image: Path) -> Sample:
+    attributes = {**label.attributes, "label_origin": label.origin}
+    if label.no_ear:
+        attributes["no_ear"] = "yes"
+    return replace(label.sample(image), attributes=attributes)
 
 
 def _login() -> str:
