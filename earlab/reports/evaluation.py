@@ -18,7 +18,7 @@ from earlab.core.evaluate.protocols import find_protocol
 from earlab.core.files import PathLike, write_atomically
 from earlab.core.sample import Sample
 from earlab.workspace import Workspace
-from earlab.workspace.formats.table import escape_formula, format_table
+from earlab.workspace.formats.common.table import escape_formula, format_table
 
 
 def workspace_samples(workspace: Workspace) -> list[Sample]:

@@ -15,10 +15,10 @@ from earlab.core.files import shipped
 from earlab.core.imaging.load import save_image
 from earlab.core.progress import Step
 from earlab.gui.shell.about import AboutBox
-from earlab.gui.shell.opening import first_workspace, own_folder, sample_folder
 from earlab.gui.shell.window import PAGES
 from earlab.gui.state import jobs
 from earlab.gui.state.image_list import ImageStatus
+from earlab.gui.state.opening import first_workspace, own_folder, sample_folder
 from earlab.gui.widgets import dialogs
 from earlab.gui.widgets.actions import HelpSheet
 from earlab.gui.widgets.theme import DARK, LIGHT, colours

@@ -6,11 +6,12 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from earlab.gui.state.app_state import AppState
+from earlab.gui.state.requests import Request
 from earlab.gui.widgets.actions import Action
 
 
 class Page(QWidget):
-    """One of the five pages, built when it is first shown. Override what the page needs.
+    """One of the pages, built when it is first shown. Override what the page needs.
 
     A hidden page is told nothing. When it is shown it hears what it missed, in the order of the
     methods below, and so it does after it is built. `setFocusProxy` says where the keys go.
@@ -39,6 +40,9 @@ class Page(QWidget):
     def escape(self) -> bool:
         """Back out of a tool or a view, and return True if there was one."""
         return False
+
+    def take_request(self, request: Request) -> None:
+        """Carry out what another page sent to this one, which has just come to the front."""
 
     def take_drop(self, paths: list[Path]) -> bool:
         """Take dropped files and return True, or leave them to the image list."""

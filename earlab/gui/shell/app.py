@@ -31,8 +31,8 @@ def launch(paths: Sequence[Path]) -> "MainWindow":
     from PySide6.QtCore import QTimer
     from PySide6.QtWidgets import QApplication
 
-    from earlab.gui.shell.opening import first_workspace
     from earlab.gui.shell.window import PAGES, MainWindow
+    from earlab.gui.state.opening import first_workspace
     from earlab.gui.widgets.icons import app_icon
     from earlab.gui.widgets.theme import settings
     from earlab.workspace import is_workspace

@@ -13,11 +13,11 @@ from earlab.core.errors import EarLabError
 from earlab.core.progress import Progress, Step
 from earlab.gui.gallery.enrolling import EnrolmentCommands
 from earlab.gui.pages.page import Page
-from earlab.gui.shell.opening import FileCommands
 from earlab.gui.shell.sidebar import Sidebar
 from earlab.gui.state.app_state import AppState
 from earlab.gui.state.jobs import JobBar
 from earlab.gui.state.messages import Banner
+from earlab.gui.state.opening import FileCommands
 from earlab.gui.widgets.actions import SEPARATOR, Action, HelpSheet, Menus
 from earlab.gui.widgets.basic import ElidedLabel, column, panel
 from earlab.gui.widgets.theme import GAP, Scheme, apply_theme, settings
@@ -68,6 +68,7 @@ class MainWindow(QMainWindow):
         app_state.workspace_closing.connect(self._leave)
         app_state.workspace_changed.connect(self._enter_workspace)
         app_state.image_changed.connect(lambda: self._tell("image_changed"))
+        app_state.requested.connect(lambda sent: self.pages[sent.page].take_request(sent))
         self._name_window()
         self.open_page(page)
         self.tabs.currentChanged.connect(lambda index: self.open_page(PAGES[index]))

@@ -18,6 +18,7 @@ from earlab.gui.state.image_list import ImageListModel
 from earlab.gui.state.jobs import Jobs
 from earlab.gui.state.messages import Messages, explain
 from earlab.gui.state.pixel_cache import PixelCache
+from earlab.gui.state.requests import Request
 from earlab.workspace import Workspace
 from earlab.workspace.images import ImageFile
 
@@ -45,6 +46,7 @@ class AppState(QObject):
     image_changed = Signal()
     list_hidden = Signal(bool)
     """A page emits it to hide the image list, whose names would spoil a blind review."""
+    requested = Signal(object)
     # Whoever makes one of these changes emits its signal.
     labels_changed = Signal()
     gallery_changed = Signal()
@@ -63,6 +65,11 @@ class AppState(QObject):
         self.problem = ""
         self._wish: int | None = None
         self.ears = EarSelectionModel(self)
+
+    def send(self, request: Request) -> None:
+        """Bring a request's page to the front, and hand it the request."""
+        self.open_page(request.page)
+        self.requested.emit(request)
 
     def set_workspace(self, workspace: Workspace) -> None:
         """Leave the workspace, and its jobs, for another."""

@@ -10,8 +10,8 @@ from earlab.gui.pages.ear_view import EarView
 from earlab.gui.pages.inspect.maps import Maps
 from earlab.gui.pages.inspect.replay import Player
 from earlab.gui.pages.page import Page
-from earlab.gui.shell.opening import no_images
 from earlab.gui.state.app_state import AppState
+from earlab.gui.state.opening import no_images
 from earlab.gui.widgets.actions import Action
 from earlab.gui.widgets.basic import Heading, button, chooser, column, panel, row, tick_box
 from earlab.gui.widgets.canvas import Layer, draw_dots, draw_line
