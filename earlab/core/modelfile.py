@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import json
 import zipfile
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -12,7 +13,7 @@ from earlab.core.arrays import Array
 from earlab.core.errors import EarLabError, FileError
 from earlab.core.files import PathLike
 
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 200_000_000
 
 Model = TypeVar("Model")
@@ -55,6 +56,16 @@ def checked(arrays: Mapping[str, Array], name: str, *shape: int | None) -> Array
     if not np.isfinite(array).all():
         raise EarLabError(f"is damaged: {name} holds values that are not finite")
     return array
+
+
+def settings_array(settings: Mapping[str, Any]) -> Array:
+    """Return named numbers as the array that a model file stores under ``settings``."""
+    return np.frombuffer(json.dumps(settings, sort_keys=True).encode(), np.uint8)
+
+
+def read_settings(arrays: Mapping[str, Array]) -> dict[str, Any]:
+    """Return what `settings_array` stored."""
+    return dict(json.loads(arrays["settings"].tobytes()))
 
 
 def fingerprint(arrays: Mapping[str, Array]) -> str:

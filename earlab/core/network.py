@@ -29,10 +29,31 @@ class Network:
         try:
             self._session = onnxruntime.InferenceSession(onnx, options, ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors share no narrower class.
-            raise EarLabError(f"its network is damaged ({error})") from error
+            raise EarLabError(
+                f"its network is damaged, or keeps its weights in other files ({error})"
+            ) from error
+        inputs = self._session.get_inputs()
+        if len(inputs) != 1:
+            raise EarLabError(f"its network has {len(inputs)} inputs, not one")
+        self._input = inputs[0].name
+
+    @property
+    def input_shape(self) -> list[int | None]:
+        """The size of each axis of the input, or None where any size will do."""
+        shape = self._session.get_inputs()[0].shape
+        return [size if isinstance(size, int) else None for size in shape]
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        """The notes that the graph's maker stored in it."""
+        return dict(self._session.get_modelmeta().custom_metadata_map)
 
     def __call__(self, pixels: Array) -> Array:
-        output: Array = self._session.run(None, {"pixels": pixels})[0]
+        """Return the network's first output."""
+        try:
+            output: Array = self._session.run(None, {self._input: pixels})[0]
+        except Exception as error:  # As above.
+            raise EarLabError(f"the model's network failed on its input ({error})") from error
         return output
 
 

@@ -7,13 +7,15 @@ is a matrix product.
 
 import warnings
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from earlab.core.arrays import Array, unit
 from earlab.core.errors import EarLabError
+from earlab.core.match.fusion import Scores, best_per_subject
 from earlab.core.progress import Progress, Step, silent
+
+__all__ = ["CLASSIFIERS", "Classifier", "Scores", "best_per_subject", "check_gallery"]
 
 CLASSIFIERS = {
     "svm": "linear SVM",
@@ -27,13 +29,6 @@ RBF_GAMMA = 1e-4
 SVM_PENALTY = 100.0
 MAX_COMPONENTS = 400
 LDA_SHRINKAGE = 0.1
-
-
-class Scores(NamedTuple):
-    """Two arrays ``[probe, subject]``: scores, and the gallery row of the most alike image."""
-
-    values: Array
-    rows: Array
 
 
 class Classifier:
@@ -97,16 +92,6 @@ def check_gallery(kind: str, subjects: Sequence[str]) -> None:
             f"{title} learns from at most {MAX_GALLERY:,} images, and the gallery has {images:,}. "
             "Use nn or the default method"
         )
-
-
-def best_per_subject(alike: Array, labels: Array) -> Scores:
-    """Reduce ``[probe, image]`` scores to each subject's best. `labels` numbers subjects from 0."""
-    order = np.argsort(labels, kind="stable")
-    starts = np.searchsorted(labels[order], np.arange(labels.max() + 1))
-    grouped = alike[:, order]
-    best = np.maximum.reduceat(grouped, starts, axis=1)
-    rows = np.where(grouped == best[:, labels[order]], order, len(order))
-    return Scores(best.astype(float), np.minimum.reduceat(rows, starts, axis=1))
 
 
 def _unit(vectors: Array) -> Array:

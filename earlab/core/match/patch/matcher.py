@@ -1,10 +1,10 @@
 """The default matcher: two networks' features, compared as patches that may shift."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -13,9 +13,16 @@ from earlab.core.errors import EarLabError
 from earlab.core.files import PathLike, shipped
 from earlab.core.geometry import Ear
 from earlab.core.imaging.load import as_image
-from earlab.core.match.papers.classifiers import Scores, best_per_subject
+from earlab.core.match.fusion import Scores, soft_best_per_subject
 from earlab.core.match.patch.nuisance import NuisanceSubspace
-from earlab.core.match.patch.patches import SHIFT, SHIFT_COST, THIN, best_patches, patch_scores
+from earlab.core.match.patch.patches import (
+    SHIFT,
+    SHIFT_COST,
+    THIN,
+    best_patches,
+    best_shifts,
+    patch_scores,
+)
 from earlab.core.match.patch.region import (
     CELLS,
     GRID,
@@ -26,10 +33,13 @@ from earlab.core.match.patch.region import (
     vignette,
     visibility,
 )
-from earlab.core.match.patch.template import Template
+from earlab.core.match.protocol import Explanation, PairwiseRanker, Ranker
+from earlab.core.match.template import Template
 from earlab.core.modelfile import checked, fingerprint, model_bytes, read_model
 from earlab.core.network import Network
 from earlab.core.outputs import write_output
+from earlab.core.parallel import in_threads
+from earlab.core.progress import Progress, Step, silent
 
 __all__ = ["MARGIN", "PatchMatcher", "Template", "load_matcher", "subject_scores"]
 
@@ -45,6 +55,8 @@ _AGREEMENT = (0.05, 0.5)  # The patch cosines that are shown as none and as full
 @dataclass(frozen=True)
 class PatchMatcher:
     """Makes and compares templates. It learns nothing from a gallery, and threads may share it."""
+
+    family: ClassVar[str] = "patch"
 
     networks: tuple[Network, ...]  # Each maps a region to [cell, feature]; these lie side by side.
     usual: NuisanceSubspace
@@ -84,19 +96,74 @@ class PatchMatcher:
         # The nearest strangers are those of like quality and view, so they set the standard.
         strangers = np.sort(_raw_scores(template, *self._strangers))[-NEAREST:]
         # Rounded as they are stored, so that a stored template scores as a fresh one does.
-        return replace(template, mean=float(np.float32(strangers.mean())))
+        return replace(template, cohort_mean=float(np.float32(strangers.mean())))
 
     def scores(self, probe: Template, references: Sequence[Template]) -> Array:
         """Return how far each pair scores above strangers, in their standard deviations.
 
         A score is the same in both directions, and depends on no other reference.
         """
+        return self._scorer(references)(probe)
+
+    def score_matrix(
+        self,
+        probes: Sequence[Template],
+        references: Sequence[Template],
+        progress: Progress = silent,
+    ) -> Array:
+        """Return `scores` as ``[probe, reference]``, using every core."""
+        alike = np.empty((len(probes), len(references)))
+        for row, scores in enumerate(in_threads(self._scorer(references), probes)):
+            alike[row] = scores
+            progress(Step("Comparing", row + 1, len(probes)))
+        return alike
+
+    def _scorer(self, references: Sequence[Template]) -> Callable[[Template], Array]:
         if not references:
-            return np.empty(0)
-        raw = _raw_scores(probe, *self._stack(references))
-        means = np.array([other.mean for other in references])
-        scores: Array = (raw - (probe.mean + means) / 2) / SPREAD
-        return scores
+            return lambda _: np.empty(0)
+        stacked = self._stack(references)
+        means = np.array([other.cohort_mean for other in references])
+        return lambda probe: (
+            (_raw_scores(probe, *stacked) - (probe.cohort_mean + means) / 2) / SPREAD
+        )
+
+    def fuse(self, alike: Array, labels: Array) -> Scores:
+        """Reduce ``[probe, ear]`` scores to a soft maximum for each subject."""
+        return subject_scores(alike, labels)
+
+    def check(self, subjects: Sequence[str]) -> None:
+        """Accept any gallery."""
+
+    def enrol(
+        self, references: Sequence[Template], subjects: Sequence[str], progress: Progress = silent
+    ) -> Ranker:
+        """Prepare to rank subjects, given a gallery's templates and each one's subject."""
+        return PairwiseRanker(self, references, subjects)
+
+    def mean_features(self, templates: Sequence[Template]) -> Array:
+        """Return ``[row, col, feature]``: each cell's mean over the ears in which it counts."""
+        patches, weights = self._stack(templates)
+        total = np.einsum("nrcf,nrc->rcf", patches, weights)
+        mean: Array = total / (weights.sum(axis=0)[..., None] + 1)
+        return mean
+
+    def centred(self, template: Template, mean: Array) -> Template:
+        """Return a template less a population's mean, which then stands in for the cohort."""
+        patches = np.rint(127 * unit(template.patches - mean)).astype(np.int8)
+        return replace(template, patches=patches, cohort_mean=0.0)
+
+    def explain(self, probe: Template, reference: Template) -> Explanation:
+        """Say where each of the probe's patches found its best match, and how good that was."""
+        (first, second), (weights, other_weights) = self._stack([probe, reference])
+        best, shifts = best_shifts(first, weights, second, other_weights)
+        best[best == -1] = np.nan
+        size = 2 * MARGIN / np.array(GRID)
+        cells = np.stack(np.meshgrid(*map(np.arange, GRID)), axis=2)
+        here, there = (
+            ((places + 0.5) * size - MARGIN) * (-1 if template.mirrored else 1, 1)
+            for places, template in ((cells, probe), (cells + shifts, reference))
+        )
+        return Explanation(here, there, tuple(size), 1 - best, np.interp(best, _AGREEMENT, (0, 1)))
 
     def agreement(self, probe: Template, reference: Template) -> Array:
         """Return a map from 0 to 1 over the reference's upright ear at `MARGIN`.
@@ -109,13 +176,13 @@ class PatchMatcher:
         shown = np.where(counted, np.interp(best, _AGREEMENT, (0, 1)), np.nan)
         return shown[:, ::-1] if reference.mirrored else shown
 
-    def stands_out(self, score: float, gallery_size: int, rivals: Sequence[float] = ()) -> bool:
+    def stands_out(self, score: float, gallery_size: int, runners_up: Sequence[float] = ()) -> bool:
         """Say whether a score is beyond what the best of that many strangers tends to reach.
 
         Photos from one camera all score higher against each other, so it must also lead its
-        `rivals`, the other people's scores for the same probe: by more, the higher they are.
+        `runners_up`, the other people's scores for the same probe: by more, the higher they are.
         """
-        nearest = sorted(rivals, reverse=True)[:_RIVALS] or [_SUPPOSED_RIVAL]
+        nearest = sorted(runners_up, reverse=True)[:_RIVALS] or [_SUPPOSED_RIVAL]
         middle = float(np.median(nearest))
         lead = 1.7 + 0.4 * max(0, middle) + float(np.ptp(nearest)) / 2
         return score > max(middle + lead, 1 + 0.6 * math.sqrt(2 * math.log(max(2, gallery_size))))
@@ -196,10 +263,7 @@ def subject_scores(alike: Array, labels: Array) -> Scores:
     It is a soft maximum: several good matches outweigh one lucky one, and a subject gains nothing
     by merely having more ears enrolled. With one ear, it is that ear's score.
     """
-    best, rows = best_per_subject(alike, labels)
-    sums = np.zeros(best.shape[::-1])
-    np.add.at(sums, labels, np.exp((alike - best[:, labels]) / _POOLING).T)
-    return Scores(best + _POOLING * np.log(sums.T / np.bincount(labels)), rows)
+    return soft_best_per_subject(alike, labels, _POOLING)
 
 
 def pooled(cells: Array, weights: Array) -> Array:

@@ -1,5 +1,6 @@
 """Comparing two grids of features, where each patch of 3x3 cells is free to shift a little."""
 
+import cv2
 import numpy as np
 
 from earlab.core.arrays import Array
@@ -60,6 +61,27 @@ def best_patches(patches: Array, weights: Array, others: Array, other_weights: A
                             to = other, 1, row + down, col + across
                             best[to] = max(best[to], score)
     return best
+
+
+def best_shifts(
+    patches: Array, weights: Array, other: Array, other_weights: Array
+) -> tuple[Array, Array]:
+    """Return each cell's best patch cosine ``[row, col]``, and its shift ``[row, col, (x, y)]``."""
+    rows, cols = weights.shape
+    shifts = [(x, y) for y in range(-SHIFT, SHIFT + 1) for x in range(-SHIFT, SHIFT + 1)]
+    padded = np.pad(other, ((SHIFT, SHIFT), (SHIFT, SHIFT), (0, 0))) / 127
+    padded_weights = np.pad(other_weights, SHIFT)
+    scores = []
+    for x, y in shifts:
+        met = np.s_[SHIFT + y : SHIFT + y + rows, SHIFT + x : SHIFT + x + cols]
+        weight = weights * padded_weights[met]
+        total, count = (
+            cv2.boxFilter(part, -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT)
+            for part in (weight * (patches / 127 * padded[met]).sum(axis=2), weight)
+        )
+        score = total / (count + THIN) - SHIFT_COST * (x * x + y * y)
+        scores.append(np.where(weight > 0, score, -1))
+    return np.max(scores, axis=0), np.array(shifts)[np.argmax(scores, axis=0)]
 
 
 def patch_scores(patches: Array, weights: Array, others: Array, other_weights: Array) -> Array:
