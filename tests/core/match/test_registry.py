@@ -4,9 +4,7 @@ import json
 
 import cv2
 import numpy as np
-import onnx
 import pytest
-from onnx import TensorProto, helper, numpy_helper
 
 import earlab
 from earlab.core.files import shipped
@@ -34,15 +32,17 @@ def thumbnail(region):
 
 def write_embedding(path, shape=(1, 3, 20, 12), stated=None, **options):
     """Write a network that returns its input, plus weights that are all zero."""
+    onnx = pytest.importorskip("onnx")
+    helper = onnx.helper
     graph = helper.make_graph(
         [
             helper.make_node("Add", ["photo", "zeros"], ["sum"]),
             helper.make_node("Flatten", ["sum"], ["vector"]),
         ],
         "embedding",
-        [helper.make_tensor_value_info("photo", TensorProto.FLOAT, shape)],
-        [helper.make_tensor_value_info("vector", TensorProto.FLOAT, None)],
-        [numpy_helper.from_array(np.zeros(1, np.float32), "zeros")],
+        [helper.make_tensor_value_info("photo", onnx.TensorProto.FLOAT, shape)],
+        [helper.make_tensor_value_info("vector", onnx.TensorProto.FLOAT, None)],
+        [onnx.numpy_helper.from_array(np.zeros(1, np.float32), "zeros")],
     )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
     if stated is not None:

@@ -6,14 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from earlab.core.arrays import Array, Image, unit
-from earlab.core.describe.recipe import (
-    DESCRIPTORS,
-    Recipe,
-    parse_descriptor,
-    parse_recipe,
-    square_recipe,
-    strip_recipe,
-)
+from earlab.core.describe.recipe import Recipe, parse_recipe
+from earlab.core.describe.registry import DESCRIPTORS
 from earlab.core.errors import EarLabError
 from earlab.core.geometry import Ellipse
 from earlab.core.match.fusion import Scores
@@ -106,12 +100,13 @@ class _FittedRanker:
 
 def _windows(recipe: Recipe) -> Array:
     """Return ``[row, col, (left, top, right, bottom)]`` in pixels of the recipe's size."""
-    size = np.array(recipe.size)
-    window = np.array(recipe.window or size - 2 * recipe.border)
-    step = np.array(recipe.step or window)
-    if cell := getattr(recipe.descriptor, "cell", 0):
-        window, step = np.array([2 * cell] * 2), np.array([cell] * 2)
-    counts = (size - 2 * recipe.border - window) // step + 1
+    counts = np.array(recipe.windows(np.zeros(recipe.size[::-1], np.uint8)).shape[1::-1])
+    inner = np.array(recipe.size) - 2 * recipe.border
+    if recipe.window:
+        window, step = np.array(recipe.window), np.array(recipe.step or recipe.window)
+    else:  # The descriptor's own blocks, which overlap by half, or one window for the whole region.
+        step = inner / (counts + 1)
+        window = 2 * step
     corners = recipe.border + step * np.stack(np.meshgrid(*map(np.arange, counts)), axis=2)
     return np.concatenate([corners, corners + window], axis=2)
 
@@ -135,5 +130,6 @@ def from_name(name: str) -> DescriptorMatcher | None:
         return None
     if classifier == "nn":
         return DescriptorMatcher(name, parse_recipe(descriptor), classifier)
-    layout = strip_recipe if classifier in ("svm", "rbf") else square_recipe
-    return DescriptorMatcher(name, layout(parse_descriptor(descriptor)), classifier)
+    if classifier in ("svm", "rbf"):
+        return DescriptorMatcher(name, parse_recipe(descriptor, "strip"), classifier)
+    return DescriptorMatcher(name, parse_recipe(descriptor, "square"), classifier)
