@@ -14,10 +14,30 @@ from earlab.core.imaging.warp import resample
 MAX_ASPECT = 20
 
 
-def normalize(image: Array, ear: Ellipse, height: int = 200, margin: float = 1.0) -> Image:
+def normalize(
+    image: Array, ear: Ellipse, height: int = 200, margin: float = 1.0, blank: bool = False
+) -> Image:
     """Return the ellipse's enclosing rectangle, upright, `height` pixels tall, aspect kept.
 
-    Colour is kept and nothing is mirrored. A `margin` of 1.2 shows a fifth more around the ear.
+    Parameters
+    ----------
+    image : ndarray
+        Grey or RGB. Colour is kept, and nothing is mirrored.
+    margin : float
+        1.2 shows a fifth more around the ear.
+    blank : bool
+        Leave what lies outside the image plain grey, for a picture that people will look at.
+        Otherwise the edge is repeated, so that descriptors meet no false contour.
+
+    Returns
+    -------
+    ndarray
+        uint8, ``[height, width]`` or ``[height, width, 3]``.
+
+    Examples
+    --------
+    >>> normalize(np.zeros((300, 300)), Ellipse(150, 150, 60, 30, 10)).shape
+    (200, 100)
     """
     image, box = as_image(image), ear.box()
     if box.right <= 0 or box.bottom <= 0 or box.left >= image.shape[1] or box.top >= image.shape[0]:
@@ -25,7 +45,7 @@ def normalize(image: Array, ear: Ellipse, height: int = 200, margin: float = 1.0
     if ear.semi_minor > MAX_ASPECT * ear.semi_major:
         raise EarLabError(f"the ellipse is over {MAX_ASPECT} times as wide as it is tall")
     width = max(1, round(height * ear.semi_minor / ear.semi_major))
-    return resample(image, region_to_image(ear, width, height, margin), width, height)
+    return resample(image, region_to_image(ear, width, height, margin), width, height, blank)
 
 
 def region_to_image(

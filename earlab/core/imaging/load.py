@@ -18,16 +18,14 @@ from PIL.ExifTags import Base as Tag
 from earlab.core.arrays import Array, Image
 from earlab.core.errors import EarLabError, FileError
 from earlab.core.files import PathLike, write_atomically
+from earlab.core.imaging.kinds import PHOTO_SUFFIXES
 
 if TYPE_CHECKING:
     import tifffile
 
 MAX_PIXELS = 250_000_000
 MAX_FILE_BYTES = 2_000_000_000
-SUFFIXES = frozenset(
-    {".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg"}
-    | {".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
-)
+SUFFIXES = PHOTO_SUFFIXES
 # Pillow would hand other formats, such as EPS, to outside programs.
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF", "PPM", "JPEG2000", "HEIF", "AVIF")
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")

@@ -8,6 +8,9 @@ import numpy as np
 from earlab.core.arrays import Array, Image
 from earlab.core.geometry import Box, transform_points
 
+BLANK = 128
+"""The grey of what lies outside a photo."""
+
 
 def shrink(image: Image, width: int, height: int) -> Image:
     """Resize, averaging the pixels that merge."""
@@ -27,12 +30,32 @@ def fit_within(image: Image, longest: int) -> Image:
     return shrink(image, max(1, round(width * scale)), max(1, round(height * scale)))
 
 
-def resample(image: Image, to_image: Array, width: int, height: int) -> Image:
+def inside(image: Image, to_image: Array, width: int, height: int) -> Array:
+    """Return, as ``[row, col]`` booleans, which pixels of a `resample` lie within the image."""
+    across, down = np.arange(width) + 0.5, np.arange(height)[:, None] + 0.5
+    x, y = (row[0] * across + row[1] * down + row[2] for row in to_image[:2])
+    within: Array = (x >= 0) & (y >= 0) & (x <= image.shape[1]) & (y <= image.shape[0])
+    return within
+
+
+def resample(image: Image, to_image: Array, width: int, height: int, blank: bool = False) -> Image:
     """Return the `width` x `height` view whose point p shows the image at ``to_image @ p``.
 
-    Beyond the image's edge, the nearest pixel is repeated. The cost follows the area viewed, not
-    the size of the image.
+    The cost follows the area viewed, not the size of the image.
+
+    Parameters
+    ----------
+    blank
+        Leave what lies outside the image `BLANK`, as every view for people must. Otherwise the
+        nearest pixel is repeated, as the models were trained to expect.
     """
+    view = _warp(image, to_image, width, height)
+    if blank:
+        view[~inside(image, to_image, width, height)] = BLANK
+    return view
+
+
+def _warp(image: Image, to_image: Array, width: int, height: int) -> Image:
     matrix = np.array(to_image[:2], float)
     step = min(math.hypot(*matrix[:, 0]), math.hypot(*matrix[:, 1]))
     if step > 1.5:
