@@ -15,7 +15,7 @@ from earlab.core.arrays import Array
 from earlab.core.likelihood.calibration import Calibration, shipped_calibration_path
 from earlab.core.likelihood.fitting import CalibrationSample, fit_calibration, score_pairs
 from earlab.core.likelihood.ratios import cllr
-from earlab.core.match.patch.matcher import load_matcher
+from earlab.core.match import load_matcher
 from earlab.core.sample import Sample
 from earlab.training.splits import is_held_out
 from earlab.workspace.cases.weighing import prepare_samples

@@ -14,7 +14,7 @@ from earlab.core.errors import EarLabError, FileError
 from earlab.core.files import PathLike, shipped, write_atomically
 from earlab.core.geometry import Ear, Side
 from earlab.core.likelihood.ratios import LogisticCalibration, in_words, rounded
-from earlab.core.match.patch.matcher import PatchMatcher, Template
+from earlab.core.match import Template, WorkspaceMatcher
 from earlab.core.quality import detail_px
 
 FORMAT = 1
@@ -37,7 +37,7 @@ class EarObservation(NamedTuple):
 
 
 def observe_ear(
-    matcher: PatchMatcher, image: Image, ear: Ear, enlarged: float = 1.0
+    matcher: WorkspaceMatcher, image: Image, ear: Ear, enlarged: float = 1.0
 ) -> EarObservation:
     """Describe an ear in an image that is `enlarged` times as tall as it was recorded."""
     pixels = min(2 * ear.semi_major / enlarged, detail_px(image, ear))
@@ -166,7 +166,7 @@ class Calibration:
     cells: tuple[ConditionCalibration, ...]
 
     def weigh(
-        self, matcher: PatchMatcher, questioned: EarObservation, reference: EarObservation
+        self, matcher: WorkspaceMatcher, questioned: EarObservation, reference: EarObservation
     ) -> LikelihoodRatio:
         """Score two ears, and give the ratio if their condition is validated."""
         score = float(matcher.scores(questioned.template, [reference.template])[0])

@@ -28,7 +28,7 @@ from earlab.core.likelihood.calibration import (
 )
 from earlab.core.locate import Locator
 from earlab.core.locate.locator import with_side
-from earlab.core.match.patch.matcher import PatchMatcher
+from earlab.core.match import WorkspaceMatcher
 from earlab.core.normalize import square_view
 from earlab.core.progress import Progress, Step, silent
 from earlab.core.quality import compress
@@ -58,7 +58,9 @@ class ScoredPairs(NamedTuple):
     source: Array
 
 
-def prepare_sample(sample: Sample, matcher: PatchMatcher, locator: Locator) -> CalibrationSample:
+def prepare_sample(
+    sample: Sample, matcher: WorkspaceMatcher, locator: Locator
+) -> CalibrationSample:
     """Describe a sample's ear, locating it if need be."""
     if sample.subject is None:
         raise EarLabError("it has no subject")
@@ -79,7 +81,7 @@ def prepare_sample(sample: Sample, matcher: PatchMatcher, locator: Locator) -> C
 
 
 def score_pairs(
-    shots: Sequence[CalibrationSample], matcher: PatchMatcher, progress: Progress = silent
+    shots: Sequence[CalibrationSample], matcher: WorkspaceMatcher, progress: Progress = silent
 ) -> dict[Condition, ScoredPairs]:
     """Score each ear against its own person's other occasions, and against strangers.
 
@@ -120,7 +122,7 @@ def score_pairs(
 
 
 def fit_calibration(
-    pairs: dict[Condition, ScoredPairs], matcher: PatchMatcher, population: str
+    pairs: dict[Condition, ScoredPairs], matcher: WorkspaceMatcher, population: str
 ) -> Calibration:
     """Fit and validate every condition that has enough people."""
     conditions = (Condition(size, view) for size in SIZES_PX for view in VIEWS)

@@ -1,9 +1,11 @@
 """A score with its likelihood ratio, or the reason that the ratio is withheld."""
 
+from dataclasses import asdict
+
 from PySide6.QtWidgets import QWidget
 
-from earlab.core.likelihood.calibration import LikelihoodRatio
-from earlab.core.likelihood.ratios import rounded
+from earlab.core.likelihood import calibration
+from earlab.core.likelihood.result import LikelihoodRatio
 from earlab.gui.widgets.basic import Heading, PlainLabel, column
 
 
@@ -17,18 +19,14 @@ class RatioView(QWidget):
         self.setLayout(column(self.title, self.finding, self.basis, gap=4))
         self.show_weight(None)
 
-    def show_weight(self, weight: LikelihoodRatio | None) -> None:
+    def show_weight(self, weight: calibration.LikelihoodRatio | None) -> None:
+        """Show a result of the banded calibration, or nothing."""
+        self.show_result(LikelihoodRatio.from_json(asdict(weight)) if weight else None)
+
+    def show_result(self, result: LikelihoodRatio | None) -> None:
         """Show a result, or nothing."""
-        title, finding, basis = "", "", list[str]()
-        if weight:
-            finding, *basis = weight.sentences()
-            title = "Ratio withheld"
-            if weight.log10_lr is not None:
-                times = rounded(10 ** abs(weight.log10_lr))
-                title = f"Likelihood ratio {'1/' * (weight.log10_lr < 0)}{times}"
-            if weight.score is not None:
-                basis.append(f"Score {weight.score:.2f}, which by itself is not evidence.")
-        self.title.setText(title)
+        finding, *basis = result.sentences() if result else [""]
+        self.title.setText(result.title() if result else "")
         self.finding.setText(finding)
         self.basis.setText("\n".join(basis))
-        self.setVisible(weight is not None)
+        self.setVisible(result is not None)

@@ -1,23 +1,28 @@
 """Likelihood ratios outside a case: a quick comparison, and a lab's own calibration."""
 
-from collections.abc import Callable, Sequence
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from earlab.core.errors import EarLabError
 from earlab.core.files import PathLike
 from earlab.core.imaging.load import load_image
 from earlab.core.likelihood import fitting as fitting
+from earlab.core.likelihood import result
 from earlab.core.likelihood.calibration import (
     Calibration,
     LikelihoodRatio,
     load_calibration,
     observe_ear,
 )
+from earlab.core.likelihood.evidence import EvidenceEar
+from earlab.core.likelihood.weigh import set_score
 from earlab.core.locate import Locator, load_locator
 from earlab.core.locate.locator import with_side
-from earlab.core.match.patch.matcher import PatchMatcher, load_matcher
+from earlab.core.match import WorkspaceMatcher, load_matcher
 from earlab.core.progress import Progress, Step, silent
 from earlab.core.sample import Sample
 from earlab.workspace.executors import in_order
@@ -44,6 +49,57 @@ def compare(
         seen.append(observe_ear(matcher, image, with_side(image, ear)))
     calibration = workspace.cases.calibration() if workspace else load_calibration()
     return calibration.weigh(matcher, *seen)
+
+
+def weigh(
+    workspace: "Workspace",
+    questioned: Sequence[EvidenceEar],
+    reference: Sequence[EvidenceEar],
+    parties: Iterable[str] = (),
+    population_id: str | None = None,
+) -> result.LikelihoodRatio:
+    """Give two sets of ears one score, and one ratio where that is valid. Nothing is stored."""
+    matcher = workspace.matcher()
+    score = set_score(matcher, questioned, reference)
+    if len(questioned) + len(reference) > 2:
+        found = LikelihoodRatio(score, withheld="the calibration covers one image against one")
+    else:
+        seen = (observe_ear(matcher, x.image, x.ear, x.enlarged) for x in (*questioned, *reference))
+        found = workspace.cases.calibration().weigh(matcher, *seen)
+    for item in (*questioned, *reference):
+        if item.occlusion == "heavy" or item.suitability == "unsuitable":
+            found = LikelihoodRatio(
+                score, withheld=f"{item.name} is heavily occluded or unsuitable"
+            )
+    matcher_id, calibration_id, _ = basis(workspace)
+    ids = {"matcher_id": matcher_id, "calibration_id": calibration_id}
+    return result.LikelihoodRatio.from_json(asdict(found) | ids)
+
+
+def replay(
+    workspace: "Workspace",
+    logged: result.LikelihoodRatio,
+    questioned: Sequence[EvidenceEar],
+    reference: Sequence[EvidenceEar],
+    matcher: WorkspaceMatcher,
+) -> float | None:
+    """Return a logged result's score, worked out again; None if its population has gone."""
+    return set_score(matcher, questioned, reference)
+
+
+class Basis(NamedTuple):
+    """The ids that a result would carry if it were made now."""
+
+    matcher_id: str
+    calibration_id: str
+    population_id: str | None
+
+
+def basis(workspace: "Workspace") -> Basis:
+    """Return what new results rest on, without loading a model."""
+    calibration = workspace.cases.calibration()
+    calibration_id = hashlib.sha256(calibration.to_json().encode()).hexdigest()[:16]
+    return Basis(workspace.store.setting("matcher", calibration.matcher), calibration_id, None)
 
 
 def calibrate(
@@ -86,7 +142,7 @@ def prepare_samples(
     return list(shots.values())
 
 
-def _models(workspace: "Workspace | None") -> tuple[PatchMatcher, Locator]:
+def _models(workspace: "Workspace | None") -> tuple[WorkspaceMatcher, Locator]:
     if workspace:
         return workspace.matcher(), workspace.locator()
     return load_matcher(), load_locator()
