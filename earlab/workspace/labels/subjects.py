@@ -2,9 +2,9 @@
 
 import re
 from pathlib import Path
-from unicodedata import normalize
 
 from earlab.core.errors import EarLabError
+from earlab.core.names import clean_name
 
 PATTERNS = {
     "folder": r"([^/]+)/[^/]*$",
@@ -28,4 +28,4 @@ def subject_from_name(image: Path, pattern: str) -> str | None:
     except re.error as error:
         raise EarLabError(f"{pattern!r} is not a regular expression: {error.msg}") from error
     subject = found[1 if found.re.groups else 0] if found else None
-    return normalize("NFC", subject or "") or None
+    return clean_name(subject or "") or None
