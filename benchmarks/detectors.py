@@ -23,7 +23,7 @@ from earlab.core.evaluate.protocols import PROTOCOLS
 from earlab.core.geometry import Box, Ear
 from earlab.core.imaging.load import load_image, to_grey
 from earlab.core.imaging.warp import resample, shrink
-from earlab.core.locate.training import train_locator
+from earlab.core.locate.training import CascadeSettings, train_locator
 
 CELL = 4
 ROWS, COLS = 11, 8  # Of 2x2-cell blocks, one cell apart: a window of 36x48 pixels.
@@ -156,7 +156,9 @@ def main(data: Path) -> None:
         show_share(name, published, (overlaps > FOUND_DICE).tolist(), even)
         show("  median Dice; ms a photo", "", f"{np.median(overlaps):.3f}; {each_ms:.0f}")
 
-    locator = train_locator([samples[index] for index in sorted(chosen)])
+    locator = train_locator(
+        [samples[index] for index in sorted(chosen)], CascadeSettings(proposals=False)
+    )
     report("CPR, from random starts", 99.63, lambda grey: locator.locate(grey)[0].box())
     for name, published, describe in (
         ("HOG", 77.05, hog_blocks),

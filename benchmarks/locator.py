@@ -26,7 +26,7 @@ from earlab.core.geometry import Box, dice, wrap_angle
 from earlab.core.imaging.load import load_image
 from earlab.core.imaging.warp import resample
 from earlab.core.locate import Locator, load_locator, locate
-from earlab.core.locate.training import train_locator
+from earlab.core.locate.training import CascadeSettings, train_locator
 from earlab.core.sample import Sample
 from earlab.workspace.formats.outlines import read_outlines
 
@@ -45,7 +45,9 @@ def main(data: Path) -> None:
     stability(ami)
     first = sorted({row.subject or "" for row in ami})[:30]
     start = time.perf_counter()
-    alone = train_locator([row for row in ami if row.subject in first])
+    alone = train_locator(
+        [row for row in ami if row.subject in first], CascadeSettings(proposals=False)
+    )
     show(
         "CPR alone: training on AMI's first 30 people",
         "60 s",
@@ -65,7 +67,7 @@ def labelled(
     """Compare the best ear, and the proposal that it came from, with each row's label."""
 
     def judge(row: Sample) -> tuple[float, float, bool]:
-        fits = locator.fit(load_image(row.image))
+        fits = locator.trace(load_image(row.image))
         if not (fits and row.ear):
             return 0, 0, False
         ear = fits[0].ear

@@ -4,17 +4,20 @@ import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import torch
 from huggingface_hub import hf_hub_download
-from safetensors.torch import load_file
+from safetensors.torch import load, load_file, save
 from torch import Tensor, nn
 
 from earlab.core.arrays import Array
+from earlab.core.files import write_atomically
 from earlab.core.progress import Progress, Step
 
 BACKBONE = "timm/resnet18.a1_in1k"
+_CHECKPOINT_STEPS = 100
 
 
 def convolution(inputs: int, outputs: int, stride: int = 1, size: int = 3) -> nn.Sequential:
@@ -45,14 +48,15 @@ class Residual(nn.Module):
 class Trunk(nn.Module):
     """The start of an ImageNet ResNet-18; gives features at strides 8 and 16."""
 
-    def __init__(self) -> None:
+    def __init__(self, pretrained: bool = True) -> None:
         super().__init__()
         self.conv1, self.bn1, _ = convolution(3, 64, 2, 7)
         self.layer1 = nn.Sequential(Residual(64, 64), Residual(64, 64))
         self.layer2 = nn.Sequential(Residual(64, 128), Residual(128, 128))
         self.layer3 = nn.Sequential(Residual(128, 256))
-        weights = load_file(hf_hub_download(BACKBONE, "model.safetensors"))
-        self.load_state_dict({name: weights[name] for name in self.state_dict()})
+        if pretrained:
+            weights = load_file(hf_hub_download(BACKBONE, "model.safetensors"))
+            self.load_state_dict({name: weights[name] for name in self.state_dict()})
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
         x = nn.functional.max_pool2d(self.bn1(self.conv1(x)).relu_(), 3, 2, 1)
@@ -76,27 +80,37 @@ def fit(
     seed: int,
     progress: Progress,
     muon: bool = False,
+    checkpoint: Path | None = None,
 ) -> None:
     """Minimise ``loss(net, *batch)`` by AdamW on a cosine schedule, making batches meanwhile.
 
     With `muon`, the inner convolutions use Muon, which needs about half the steps from scratch.
+    With a `checkpoint`, the weights are kept in that file as they go, and a stopped run resumes
+    from them; the optimiser's moments are gathered afresh.
     """
+    first = _resume(net, checkpoint) if checkpoint else 0
     net.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     optimisers = _optimisers(net, rate, muon)
     with ThreadPoolExecutor(1) as pool:
-        ahead = deque(pool.submit(batch, np.random.default_rng([seed, n])) for n in range(3))
+        ahead = deque(
+            pool.submit(batch, np.random.default_rng([seed, first + n])) for n in range(3)
+        )
         recent: deque[float] = deque(maxlen=100)
-        for step in range(steps):
+        for step in range(first, steps):
             ahead.append(pool.submit(batch, np.random.default_rng([seed, step + 3])))
             error = loss(net, *map(torch.from_numpy, ahead.popleft().result()))
             net.zero_grad(set_to_none=False)
             error.backward()
             nn.utils.clip_grad_norm_(net.parameters(), 5)
-            share = min(1, (step + 1) / 60) * (1 + math.cos(math.pi * step / steps)) / 2
+            warm_up = min(1, (step + 1) / 60, (step + 1 - first) / 10)
+            share = warm_up * (1 + math.cos(math.pi * step / steps)) / 2
             for optimiser in optimisers:
                 optimiser.param_groups[0]["lr"] = rate * share
                 optimiser.step()
             recent.append(error.item())
+            if checkpoint and ((step + 1) % _CHECKPOINT_STEPS == 0 or step + 1 == steps):
+                state = {name: value.contiguous() for name, value in net.state_dict().items()}
+                write_atomically(checkpoint, save({**state, "steps": torch.tensor(step + 1)}))
             progress(
                 Step(
                     f"Training the {type(net).__name__.lower()}",
@@ -106,6 +120,16 @@ def fit(
                 )
             )
     net.eval()
+
+
+def _resume(net: nn.Module, checkpoint: Path) -> int:
+    """Load a checkpoint's weights, if there is one, and return the steps that they have had."""
+    if not checkpoint.exists():
+        return 0
+    state = load(checkpoint.read_bytes())
+    done = int(state.pop("steps"))
+    net.load_state_dict(state)
+    return done
 
 
 def _optimisers(net: nn.Module, rate: float, muon: bool) -> list[torch.optim.Optimizer]:

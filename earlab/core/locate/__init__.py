@@ -1,6 +1,8 @@
 """Image to ears: networks propose, and cascaded pose regression gives the final ellipse."""
 
+from earlab.core.locate.assessor import DOUBTFUL_FIT, is_doubtful
 from earlab.core.locate.cpr.trace import CprTrace
-from earlab.core.locate.locator import Locator, load_locator, locate
+from earlab.core.locate.loading import load_locator, locate
+from earlab.core.locate.locator import Locator
 
-__all__ = ["CprTrace", "Locator", "load_locator", "locate"]
+__all__ = ["DOUBTFUL_FIT", "CprTrace", "Locator", "is_doubtful", "load_locator", "locate"]

@@ -14,7 +14,10 @@ from earlab.core.imaging.warp import resample
 from earlab.core.locate.cpr.boosting import CascadeSettings, scatter, train_cascade
 from earlab.core.locate.cpr.cascade import prepare_view, to_poses
 from earlab.core.locate.cpr.prior import BORDER, LARGEST_VIEW, learn_prior, whole_image
-from earlab.core.locate.locator import Locator, load_locator, near_view, side_of
+from earlab.core.locate.loading import shipped_locator
+from earlab.core.locate.locator import Locator, near_view, side_of
+from earlab.core.locate.network_locator import NetworkLocator
+from earlab.core.locate.prior_locator import PriorLocator
 from earlab.core.normalize import square_view
 from earlab.core.progress import Progress, Step, silent
 from earlab.core.sample import Sample
@@ -33,9 +36,23 @@ def train_locator(
     settings: CascadeSettings = CascadeSettings(),  # noqa: B008 (frozen)
     progress: Progress = silent,
 ) -> Locator:
-    """Train CPR on the samples that have an ellipse, or on a seeded `MOST_EARS` of them.
+    """Train a locator's cascaded pose regression (CPR) on labelled ears.
 
     Right ears are mirrored, so one cascade serves both sides.
+
+    Parameters
+    ----------
+    samples : sequence of Sample
+        Those with an ellipse are used: at least 5, and a seeded 3,000 if there are more.
+    settings : CascadeSettings, optional
+        By default the new cascade starts from the shipped networks' proposals, so it finds the
+        ears that the shipped locator finds, and draws them as the labels do.
+    progress : callable, optional
+        Called with each `Step`. It may raise `Cancelled`.
+
+    Returns
+    -------
+    Locator
     """
     labelled = [(sample, ear) for sample in samples if (ear := sample.ear)]
     if len(labelled) < FEWEST_EARS:
@@ -72,7 +89,8 @@ def train_locator(
 
     if settings.proposals:
         cascade = train_cascade(stack, truths, starts, settings, progress)
-        return Locator(cascade, length, near_starts(length, settings), load_locator().guide)
+        detector = shipped_locator().detector
+        return NetworkLocator(cascade, length, near_starts(length, settings), detector)
 
     def anywhere(shape: tuple[int, int]) -> Array:
         """Return starts round the ears of randomly chosen views."""
@@ -83,7 +101,7 @@ def train_locator(
     starts[..., near:] = anywhere((len(stack), count - near))
     cascade = train_cascade(stack, truths, starts, settings, progress)
     prior = learn_prior(cascade, stack, anywhere((1, settings.restarts))[0], progress)
-    return Locator(cascade, length, near_starts(length, settings), prior)
+    return PriorLocator(cascade, length, near_starts(length, settings), prior)
 
 
 def near_starts(ear_length: float, settings: CascadeSettings) -> Array:

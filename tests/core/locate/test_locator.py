@@ -85,7 +85,7 @@ def test_a_rough_ellipse_snaps_to_the_ear(photo):
 
 @pytest.mark.parametrize("step", [1, -1])
 def test_the_replay_ends_on_the_ear(photo, step):
-    fit = load_locator().fit(photo[0][:, ::step])[0]
+    fit = load_locator().trace(photo[0][:, ::step])[0]
     assert fit.poses.shape == (513, 50, 5)
     assert fit.poses[-1, fit.winner] == pytest.approx(fit.ear.values(), abs=1e-3)
     assert fit.spread()[-1] < fit.spread()[0] / 2

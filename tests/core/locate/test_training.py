@@ -9,7 +9,7 @@ from earlab.core.geometry import dice
 from earlab.core.locate.training import CascadeSettings, train_locator
 from earlab.core.progress import Cancelled
 
-QUICK = CascadeSettings(stages=90, features=48, ferns=32)
+QUICK = CascadeSettings(stages=90, features=48, ferns=32, proposals=False)
 
 
 @pytest.fixture(scope="module")

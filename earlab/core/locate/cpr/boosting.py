@@ -18,7 +18,7 @@ from earlab.core.locate.cpr.ferns import bin_updates, choose_fern, random_pairs
 from earlab.core.progress import Progress, Step
 
 _REACH = 1.66  # Of feature points, in ellipse radii.
-_JUDGES = 12_000  # The most starts on which a stage's candidate ferns are compared.
+_MAX_SELECTION_SAMPLES = 12_000  # The most starts on which a stage's candidate ferns are compared.
 LIMITS = {"stages": 10_000, "features": 2048, "ferns": 10_000, "restarts": 1000}
 
 
@@ -40,7 +40,7 @@ class CascadeSettings:
     ferns: int = 128
     restarts: int = 50
     seed: int = 0
-    proposals: bool = False
+    proposals: bool = True
 
     def __post_init__(self) -> None:
         for name, limit in LIMITS.items():
@@ -59,14 +59,14 @@ def train_cascade(
     """
     rng = np.random.default_rng(settings.seed)
     poses, ferns = starts.copy(), []
-    judged = min(len(views), max(1, _JUDGES // starts.shape[2]))
+    compared = min(len(views), max(1, _MAX_SELECTION_SAMPLES // starts.shape[2]))
     for stage in range(settings.stages):
         left = residuals(poses, truths).reshape(-1, 5)
         distance = np.sqrt(np.einsum("ij,ij->i", left, left))
         # Starts that are lost for good would otherwise outweigh those that can be helped.
         left *= np.minimum(1, 1.5 * np.median(distance[::7]) / (distance + 1e-9))[:, None]
-        first = int(rng.integers(len(views) - judged + 1))
-        part = slice(first, first + judged)
+        first = int(rng.integers(len(views) - compared + 1))
+        part = slice(first, first + compared)
         pairs = random_pairs(settings.features, _REACH, rng)
         features, thresholds = choose_fern(
             read_differences(views[part], poses[part], pairs),

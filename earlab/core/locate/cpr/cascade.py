@@ -58,7 +58,7 @@ class Cascade:
         """Return the poses ``[stage + 1, 5, restart]`` that follow from `starts`."""
         return _run(view[None], starts[None], self.pairs, self.thresholds, self.updates)[:, 0]
 
-    def settle(self, view: Image, starts: Array) -> CascadeResult:
+    def predict(self, view: Image, starts: Array) -> CascadeResult:
         """Run the cascade, and pick the restart that most others agree with."""
         poses = self.run(view, starts)
         winner, density = densest(poses[-1])
@@ -116,10 +116,16 @@ def as_updates(steps: Array) -> Array:
     return np.column_stack([dx, dy, axis.real, axis.imag, np.exp(aspect)]).astype(np.float32)
 
 
-def densest(poses: Array) -> tuple[int, float]:
-    """Return the restart with most others near it, and their density there, from 0 to 1."""
+def densities(poses: Array) -> Array:
+    """Return how closely the restarts crowd round each one of them, from 0 to 1."""
     distances = np.square(residuals(poses.T[:, :, None], poses[None])).sum(axis=-1)
-    density = np.exp(distances / (-2 * 0.12**2)).mean(axis=1)
+    density: Array = np.exp(distances / (-2 * 0.12**2)).mean(axis=1)
+    return density
+
+
+def densest(poses: Array) -> tuple[int, float]:
+    """Return the restart with most others near it, and their density there."""
+    density = densities(poses)
     winner = int(density.argmax())
     return winner, float(density[winner])
 

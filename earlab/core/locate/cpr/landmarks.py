@@ -39,7 +39,7 @@ class LandmarkCascade:
     thresholds: Array  # [stage, DEPTH]
     updates: Array  # [stage, BINS, COUNT]
 
-    def trace(self, image: Image, ellipse: Ellipse, side: Side) -> Points:
+    def predict(self, image: Image, ellipse: Ellipse, side: Side) -> Points:
         """Return `COUNT` landmarks, clockwise from the top."""
         to_image = region_to_image(ellipse, *VIEW, MARGIN, side == "right")
         view = prepare_outline_view(resample(image, to_image, *VIEW))[None]

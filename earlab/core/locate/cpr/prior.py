@@ -1,4 +1,4 @@
-"""What CPR needs in order to work alone: where ears lay in its training images, and their look."""
+"""What CPR needs in order to work alone: where ears lay in its training images, and which side."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from earlab.core.progress import Progress, Step
 
 LARGEST_VIEW = 640
 BORDER = 1.15  # A view's side over that of the image in it.
-_LOOK = (20, 32)
+_PATCH = (20, 32)
 _MOST_VIEWS = 600
 
 
@@ -27,34 +27,35 @@ class Prior:
 
     view_size: int
     starts: Array  # [5, restart]
-    look: Array  # Times an `appearance`: about 1 more for a left ear than for a mirrored one.
+    # Its product with an `appearance` is about 1 higher for a left ear than for a mirrored one.
+    side_discriminant: Array
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
         """Return the prior that `arrays` stored."""
         if not 16 <= (size := int(arrays["view_size"])) <= LARGEST_VIEW:
             raise EarLabError(f"is damaged: its view is {size} pixels wide")
-        look = checked(arrays, "look", _LOOK[0] * _LOOK[1])
-        return cls(size, checked(arrays, "prior_starts", 5, None), look)
+        discriminant = checked(arrays, "look", _PATCH[0] * _PATCH[1])
+        return cls(size, checked(arrays, "prior_starts", 5, None), discriminant)
 
     def arrays(self) -> dict[str, Array]:
         """Return what a model file stores."""
         size = np.array(self.view_size, np.int32)
-        return {"view_size": size, "prior_starts": self.starts, "look": self.look}
+        return {"view_size": size, "prior_starts": self.starts, "look": self.side_discriminant}
 
 
 def learn_prior(cascade: Cascade, views: Array, starts: Array, progress: Progress) -> Prior:
-    """Learn Fisher's discriminant between what CPR settles on in views and in their mirrors."""
+    """Learn Fisher's discriminant between what CPR finds in views and in their mirrors."""
     views, seen = views[:_MOST_VIEWS], []
     for done, view in enumerate(views):
         for pixels in (view, np.ascontiguousarray(view[:, ::-1])):
-            seen.append(appearance(pixels, Ellipse(*cascade.settle(pixels, starts).ellipse)))
+            seen.append(appearance(pixels, Ellipse(*cascade.predict(pixels, starts).ellipse)))
         progress(Step("Learning to tell left from right", done + 1, len(views)))
     true, mirrored = np.array(seen[::2]), np.array(seen[1::2])
     gap = true.mean(axis=0) - mirrored.mean(axis=0)
     spread = np.cov(true.T) + np.cov(mirrored.T) + 2 / len(gap) * np.eye(len(gap))
-    look = np.linalg.solve(spread, gap)
-    return Prior(views.shape[1], starts, (look / (look @ gap + 1e-9)).astype(np.float32))
+    direction = np.linalg.solve(spread, gap)
+    return Prior(views.shape[1], starts, (direction / (direction @ gap + 1e-9)).astype(np.float32))
 
 
 def whole_image(width: int, height: int) -> Ellipse:
@@ -64,7 +65,7 @@ def whole_image(width: int, height: int) -> Ellipse:
 
 def appearance(view: Image, ellipse: Ellipse) -> Array:
     """Return a small picture of an ear as a unit vector."""
-    patch = resample(view, region_to_image(ellipse, *_LOOK, margin=1.15), *_LOOK)
+    patch = resample(view, region_to_image(ellipse, *_PATCH, margin=1.15), *_PATCH)
     values = patch.ravel().astype(np.float32) - np.float32(patch.mean())
     unit: Array = values / (np.linalg.norm(values) + 1e-6)
     return unit

@@ -1,4 +1,4 @@
-"""One ear's fit, with every stage of every restart kept for replay."""
+"""How one ear was found, with every stage of every restart kept for replay."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,12 +7,27 @@ import numpy as np
 
 from earlab.core.arrays import Array, Points
 from earlab.core.geometry import Ear, Ellipse, transform_points
-from earlab.core.locate.cpr.cascade import Cascade, residuals, to_ellipses, to_poses
+from earlab.core.locate.cpr.cascade import Cascade, densities, residuals, to_ellipses, to_poses
 
 
 @dataclass(frozen=True)
 class CprTrace:
-    """The `ear` that CPR reached from restarts scattered round `proposal`."""
+    """How one ear was found, from the first guess to the vote. Ellipses are in image pixels.
+
+    Attributes
+    ----------
+    ear : Ear
+        The result: where the winning restart ended, unless `kept`.
+    proposal : Ear
+        What the starts were scattered round: the verifier's ellipse or, with no networks, the
+        starts' median.
+    winner : int
+        The restart with the most `votes`.
+    guess : Ear or None
+        The proposer's guess that the verifier began from, if the proposer had a part.
+    kept : bool
+        Snap found nothing better than the ellipse that it was given, so `ear` is that ellipse.
+    """
 
     ear: Ear
     proposal: Ear
@@ -20,6 +35,13 @@ class CprTrace:
     cascade: Cascade
     view_poses: Array  # [stage + 1, 5, restart] in the view that CPR read.
     view_to_image: Array
+    guess: Ear | None = None
+    kept: bool = False
+
+    @cached_property
+    def votes(self) -> Array:
+        """``[restart]``: how closely the others end round each restart, from 0 to 1."""
+        return densities(self.view_poses[-1])
 
     @cached_property
     def poses(self) -> Array:

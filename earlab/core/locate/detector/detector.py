@@ -1,84 +1,174 @@
 """Finding rough ears anywhere in a photo: propose from coarse to fine, verify, stop when sure."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
 
 from earlab.core.arrays import Array, Image
-from earlab.core.geometry import Ear
+from earlab.core.geometry import Box, Ear, polygon_dice
 from earlab.core.imaging.warp import fit_within
 from earlab.core.locate.detector.proposer import SHORTEST, propose
+from earlab.core.locate.detector.settings import DetectorSettings
 from earlab.core.locate.detector.verifier import VerifiedEar, verify
+from earlab.core.network import Network
 
-FIRST_SIZES = (192, 96, 48, 30)
 FINEST_SIZE = 3072
-SMALLEST_EAR = 20
-REPORTED, SURE = 0.5, 0.9
 _FINEST_AGAIN = 384  # For a second look at a changed picture.
-_STRETCHES = (0.8, 1.25)
 _LIFTED = (255 * np.linspace(0, 1, 256) ** 0.5).astype(np.uint8)
-_STRONG, _WEAK = 0.25, 0.04  # Strengths of proposals.
-_MOST_STRONG, _MOST_WEAK = 100, 4
-# An ear's log-odds are these times its `_evidence`.
-_CALIBRATION = np.array([1.24, 1.13, -2.5, 1.17, -0.3])
+_MOST_STRONG = 100
+_HINTED = 0.05  # The least confidence that is reported where the user pointed.
+_HOPELESS = -4  # The log-odds below which a guess is not verified again.
 
 Views = Iterator[tuple[Image, Array]]  # Changed copies of an image, each with its map back.
+
+
+class Detection(NamedTuple):
+    """The verifier's `ear`, with its confidence, and the proposer's `guess` that led to it."""
+
+    ear: Ear
+    guess: Ear
+
+    def transformed(self, matrix: Array) -> "Detection":
+        """Return both ellipses under a 2x3 map."""
+        return Detection(self.ear.transformed(matrix), self.guess.transformed(matrix))
 
 
 @dataclass(frozen=True, slots=True)
 class Detector:
     """The two networks that give CPR its starting places."""
 
-    proposer: Callable[[Array], Array]
-    verifier: Callable[[Array], Array]
+    proposer: Network
+    verifier: Network
+    settings: DetectorSettings
 
-    def find(self, image: Image, least: float = REPORTED) -> list[Ear]:
-        """Return the ears with a confidence of `least` or more, best first."""
-        ears = self._scan(image, FINEST_SIZE, weak=True)
-        if not ears or ears[0].confidence < SURE:
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
+        """Return the detector that `arrays` stored."""
+        settings = DetectorSettings.from_json(str(arrays.get("detector_settings", "{}")))
+        proposer, verifier = (Network(arrays[name].tobytes()) for name in ("proposer", "verifier"))
+        return cls(proposer, verifier, settings)
+
+    def arrays(self) -> dict[str, Array]:
+        """Return what a model file stores."""
+        arrays = {
+            "proposer": np.frombuffer(self.proposer.onnx, np.uint8),
+            "verifier": np.frombuffer(self.verifier.onnx, np.uint8),
+        }
+        if self.settings != DetectorSettings():  # A file that stored none keeps its id.
+            arrays["detector_settings"] = np.array(self.settings.to_json())
+        return arrays
+
+    def find(
+        self, image: Image, least: float | None = None, thorough: bool = True
+    ) -> list[Detection]:
+        """Return the ears with a confidence of `least` or more, best first.
+
+        If none is sure, a `thorough` search goes on to turned and stretched copies of the image.
+        """
+        found = self._scan(image, FINEST_SIZE, weak=True)
+        if thorough and not _has(found, self.settings.sure):
             small = fit_within(image, 3 * _FINEST_AGAIN)
             scale = max(image.shape[:2]) / max(small.shape[:2])
-            ears = _distinct([*ears, *self._scan_again(_turned(small), scale)])
-            if not ears or ears[0].confidence < REPORTED:
-                ears = _distinct([*ears, *self._scan_again(_stretched(small), scale)])
-        return [ear for ear in ears if ear.confidence >= least]
+            found = _distinct([*found, *self._scan_again(_turned(small), scale)])
+            if not _has(found, self.settings.reported):
+                stretched = _stretched(small, self.settings.stretches)
+                found = _distinct([*found, *self._scan_again(stretched, scale)])
+        least = self.settings.reported if least is None else least
+        return [detection for detection in found if detection.ear.confidence >= least]
 
-    def correct(self, image: Image, roughs: Sequence[Ear]) -> list[Ear]:
-        """Verify and correct proposals, twice where they may be ears."""
-        first = verify(self.verifier, image, roughs)
-        likely = [pair for pair in zip(roughs, first, strict=True) if pair[1].logit > -4]
-        second = verify(self.verifier, image, [verdict.ear for _, verdict in likely])
-        ears = []
-        for (rough, before), after in zip(likely, second, strict=True):
-            odds = math.exp(min(30, _CALIBRATION @ _evidence(image, rough, before, after)))
-            ears.append(replace(after.ear, confidence=odds / (1 + odds)))
-        return ears
-
-    def _scan(self, image: Image, finest: int, weak: bool) -> list[Ear]:
-        longest = max(image.shape[:2])
-        ears: list[Ear] = []
-        for sizes in _passes(longest, finest):
-            roughs = _distinct(propose(self.proposer, image, sizes, _WEAK), known=ears)
-            strong = [rough for rough in roughs if rough.confidence >= _STRONG][:_MOST_STRONG]
-            ears = _distinct([*ears, *self.correct(image, strong)])
-            if weak and not any(ear.confidence >= SURE for ear in ears):
-                others = roughs[len(strong) :][:_MOST_WEAK]
-                ears = _distinct([*ears, *self.correct(image, others)])
-            # People in one photo are of like size: stop once ears of 2/3 the size would show.
-            sure = [2 * ear.semi_major for ear in ears if ear.confidence >= SURE]
-            if sure and min(sure) * sizes[0] / longest >= 1.5 * SHORTEST:
+    def find_at(self, image: Image, hint: Box) -> list[Detection]:
+        """Search closely round a box, or ever wider round a point, with less doubt than usual."""
+        centre, reach = hint.corners().mean(axis=0), float(np.ptp(hint.corners(), axis=0).max())
+        is_box = reach > 8
+        found = []
+        for half in [0.8 * reach] if is_box else 40 * 2.5 ** np.arange(6):
+            left, top = np.maximum(0, centre - half).astype(int).tolist()
+            right, bottom = np.maximum(0, centre + half).astype(int).tolist()
+            part = np.ascontiguousarray(image[top:bottom, left:right])
+            for seen in self.find(part, _HINTED) if part.size else []:
+                ear, guess = (replace(each, cx=each.cx + left, cy=each.cy + top) for each in seen)
+                clicked = np.hypot(*ear.to_frame(centre)) < 1.3
+                if clicked or (is_box and polygon_dice(ear.corners(), hint.corners()) > 0):
+                    found.append(Detection(ear, guess))
+            if part.shape == image.shape:
                 break
-        return ears
+        return _distinct(found)[:1]
 
-    def _scan_again(self, views: Views, scale: float) -> Iterator[Ear]:
+    def weigh(self, image: Image, guesses: Sequence[Ear]) -> list[tuple[Detection, list[float]]]:
+        """Verify guesses, twice where they may be ears; return those with their evidence."""
+        first = verify(self.verifier, image, guesses)
+        likely = [pair for pair in zip(guesses, first, strict=True) if pair[1].logit > _HOPELESS]
+        second = verify(self.verifier, image, [verified.ear for _, verified in likely])
+        weighed = []
+        for (guess, before), after in zip(likely, second, strict=True):
+            evidence = confidence_evidence(image, guess, before, after)
+            odds = math.exp(min(30, np.dot(self.settings.confidence_weights, evidence)))
+            ear = replace(after.ear, confidence=odds / (1 + odds))
+            weighed.append((Detection(ear, guess), evidence))
+        return weighed
+
+    def _scan(self, image: Image, finest: int, weak: bool) -> list[Detection]:
+        settings, longest = self.settings, max(image.shape[:2])
+        found: list[Detection] = []
+
+        def with_verified(guesses: Sequence[Ear]) -> list[Detection]:
+            return _distinct([*found, *(detection for detection, _ in self.weigh(image, guesses))])
+
+        for sizes in self._passes(longest, finest):
+            guesses = propose(self.proposer, image, sizes, settings.weak, settings.overhang)
+            guesses = _apart(guesses, self._sure(found))
+            strong = [guess for guess in guesses if guess.confidence >= settings.strong]
+            strong = strong[:_MOST_STRONG]
+            found = with_verified(strong)
+            if weak and not self._sure(found):
+                found = with_verified(guesses[len(strong) :][: settings.most_weak])
+            # People in one photo are of like size: stop once ears of 2/3 the size would show.
+            lengths = [2 * ear.semi_major for ear in self._sure(found)]
+            if lengths and min(lengths) * sizes[0] / longest >= 1.5 * SHORTEST:
+                break
+        return found
+
+    def _scan_again(self, views: Views, scale: float) -> Iterator[Detection]:
         """Yield the sure ears in changed copies of an image that was shrunk `scale` times."""
         for view, to_small in views:
-            for ear in self._scan(view, _FINEST_AGAIN, weak=False):
-                if ear.confidence >= SURE:
-                    yield ear.transformed(np.diag([scale, scale, 1]) @ to_small)
+            for detection in self._scan(view, _FINEST_AGAIN, weak=False):
+                if detection.ear.confidence >= self.settings.sure:
+                    yield detection.transformed(np.diag([scale, scale, 1]) @ to_small)
+
+    def _passes(self, longest: int, finest: int) -> Iterator[Sequence[int]]:
+        """Yield the pyramid's sizes, doubling until the smallest ears would have been seen."""
+        yield self.settings.first_sizes
+        size = self.settings.first_sizes[0]
+        enough = min(finest, round(longest * (SHORTEST + 3) / self.settings.smallest_ear))
+        while size * 1.15 < enough:
+            size = min(2 * size, enough)
+            yield (size,)
+
+    def _sure(self, found: Iterable[Detection]) -> list[Ear]:
+        return [ear for ear, _ in found if ear.confidence >= self.settings.sure]
+
+
+def confidence_evidence(
+    image: Image, guess: Ear, before: VerifiedEar, after: VerifiedEar
+) -> list[float]:
+    """Return what speaks for or against an ear, in the order of the confidence weights."""
+    ear, strength = after.ear, min(0.99, guess.confidence)
+    share = 2 * ear.semi_major / max(image.shape[:2])
+    return [
+        (before.logit + after.logit) / 2,
+        math.log(strength / (1 - strength)),
+        min(1, max(0, abs(ear.angle) - 45) / 45),  # Few heads are tilted so far.
+        math.log(min(0.5, max(0.15, share))),  # Close-ups leave less doubt.
+        1,
+    ]
+
+
+def _has(found: Iterable[Detection], least: float) -> bool:
+    return any(ear.confidence >= least for ear, _ in found)
 
 
 def _turned(image: Image) -> Views:
@@ -90,39 +180,22 @@ def _turned(image: Image) -> Views:
         yield image, back
 
 
-def _stretched(image: Image) -> Views:
+def _stretched(image: Image, stretches: Iterable[float]) -> Views:
     """Yield it narrower and wider, with its shadows lifted: for odd shapes and harsh light."""
     lifted, (height, width) = cv2.LUT(image, _LIFTED), image.shape[:2]
-    for stretch in _STRETCHES:
+    for stretch in stretches:
         across = round(width * stretch)
         yield cv2.resize(lifted, (across, height)), np.diag([width / across, 1, 1])
 
 
-def _evidence(image: Image, rough: Ear, before: VerifiedEar, after: VerifiedEar) -> list[float]:
-    """Return what speaks for or against an ear, in the order of `_CALIBRATION`."""
-    ear, strength = after.ear, min(0.99, rough.confidence)
-    share = 2 * ear.semi_major / max(image.shape[:2])
-    return [
-        (before.logit + after.logit) / 2,
-        math.log(strength / (1 - strength)),
-        min(1, max(0, abs(ear.angle) - 45) / 45),  # Few heads are tilted so far.
-        math.log(min(0.5, max(0.15, share))),  # Close-ups leave less doubt.
-        1,
-    ]
+def _distinct(found: Iterable[Detection]) -> list[Detection]:
+    """Suppress non-maxima: return the detections, best first, less those on a better one."""
+    by_ear = {detection.ear: detection for detection in found}
+    return [by_ear[ear] for ear in _apart(by_ear, [])]
 
 
-def _passes(longest: int, finest: int) -> Iterator[Sequence[int]]:
-    """Yield the pyramid's sizes, doubling until the smallest ears would have been seen."""
-    yield FIRST_SIZES
-    size, enough = FIRST_SIZES[0], min(finest, round(longest * (SHORTEST + 3) / SMALLEST_EAR))
-    while size * 1.15 < enough:
-        size = min(2 * size, enough)
-        yield (size,)
-
-
-def _distinct(ears: Iterable[Ear], known: Sequence[Ear] = ()) -> list[Ear]:
-    """Return the ears, best first, less those that lie on a better one or on a sure known one."""
-    taken = [ear for ear in known if ear.confidence >= SURE]
+def _apart(ears: Iterable[Ear], taken: Sequence[Ear]) -> list[Ear]:
+    """Return the ears, best first, less those that lie on a better one or on one of `taken`."""
     kept: list[Ear] = []
     for ear in sorted(ears, key=lambda ear: -ear.confidence):
         if not any(_same_place(ear, other) for other in (*taken, *kept)):

@@ -29,12 +29,17 @@ def brighten(image: Image) -> Image:
 
 
 def propose(
-    network: Callable[[Array], Array], image: Image, sizes: Sequence[int], weakest: float
+    network: Callable[[Array], Array],
+    image: Image,
+    sizes: Sequence[int],
+    weakest: float,
+    overhang: float = 0,
 ) -> list[Ear]:
-    """Return rough ears, strongest first, with the heat map's value as their confidence.
+    """Return guesses at ears, strongest first, with the heat map's value as their confidence.
 
     The image is looked at with its longer side at each of `sizes`, largest first. The levels are
-    laid side by side, so that the network runs once.
+    laid side by side, so that the network runs once. A centre may lie `overhang` pixels outside
+    its level.
     """
     height, width = image.shape[:2]
     levels, level = [], image
@@ -54,7 +59,8 @@ def propose(
         for level, (left, top) in zip(levels, corners, strict=True):
             x = ((col + 0.5 + dx) * STRIDE - left) / level.shape[1]
             y = ((row + 0.5 + dy) * STRIDE - top) / level.shape[0]
-            if 0 < x < 1 and 0 < y < 1:
+            spare_x, spare_y = overhang / level.shape[1], overhang / level.shape[0]
+            if -spare_x < x < 1 + spare_x and -spare_y < y < 1 + spare_y:
                 scale = max(height, width) / max(level.shape[:2])
                 half = TYPICAL / 2 * math.exp(min(1, max(-1, log_length))) * scale
                 half = min(half, 0.6 * max(height, width))

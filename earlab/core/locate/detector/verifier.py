@@ -1,4 +1,9 @@
-"""The verifying network: is this rough ellipse an ear, which one, and where exactly?"""
+"""The verifying network: is there an ear at this ellipse, which one, and where exactly?
+
+For each crop, it gives one row: the log-odds of an ear; the six values of `encode`; the log of its
+own expected Dice error, over `TYPICAL_ERROR`; and a `MAP` x `MAP` map over the crop, with the
+log-odds of a hidden part of the ear. The networks of EarLab 0.1 give only the first seven values.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -14,20 +19,35 @@ from earlab.core.network import standardise
 from earlab.core.normalize import square_view
 
 CROP = 64
-LENGTH = 40  # Of the rough ellipse, in the crop's pixels.
-_ASPECT = 0.6
+LENGTH = 40  # Of the given ellipse, in the crop's pixels.
+ASPECT = 0.6
+MAP = 32
+TYPICAL_ERROR = 0.06
 
 
 class VerifiedEar(NamedTuple):
-    """A corrected ear, with the log-odds that it is one."""
+    """A corrected ear, with the log-odds that it is one, and the rest of the network's row."""
 
     ear: Ear
     logit: float
+    rest: Array
+
+    @property
+    def error(self) -> float:
+        """The expected value of one less the Dice overlap of `ear` with the true ellipse."""
+        return TYPICAL_ERROR * math.exp(min(3, float(self.rest[0]) if len(self.rest) else 0))
+
+    @property
+    def cover(self) -> Array:
+        """The log-odds of a hidden part of the ear, over the crop."""
+        if not len(self.rest):
+            return np.full((MAP, MAP), -20, np.float32)
+        return self.rest[1:].reshape(MAP, MAP)
 
 
-def crop(image: Image, rough: Ellipse, size: int = CROP) -> Image:
+def crop(image: Image, ellipse: Ellipse, size: int = CROP) -> Image:
     """Return the RGB square that the network reads."""
-    view = resample(image, square_view(rough, size, LENGTH), size, size)
+    view = resample(image, square_view(ellipse, size, LENGTH), size, size)
     return view if view.ndim == 3 else cv2.cvtColor(view, cv2.COLOR_GRAY2RGB)
 
 
@@ -39,28 +59,37 @@ def encode(ear: Ear) -> list[float]:
         (ear.cy - CROP / 2) / LENGTH * 2,
         math.radians(ear.angle),
         math.log(2 * ear.semi_major / LENGTH),
-        math.log(ear.semi_minor / ear.semi_major / _ASPECT),
+        math.log(ear.semi_minor / ear.semi_major / ASPECT),
     ]
 
 
 def verify(
-    network: Callable[[Array], Array], image: Image, roughs: Sequence[Ellipse]
+    network: Callable[[Array], Array], image: Image, ellipses: Sequence[Ellipse]
 ) -> list[VerifiedEar]:
-    """Judge and correct each rough ellipse."""
-    if not roughs:
+    """Judge and correct each ellipse."""
+    if not ellipses:
         return []
-    outputs = network(np.stack([standardise(crop(image, rough)) for rough in roughs]))
-    verdicts = []
-    for rough, (logit, right, *pose) in zip(roughs, outputs.tolist(), strict=True):
+    outputs = network(np.stack([standardise(crop(image, ellipse)) for ellipse in ellipses]))
+    verified = []
+    for ellipse, row in zip(ellipses, outputs, strict=True):
+        logit, right, *pose = row[:7].tolist()
         x, y, turn, scale, aspect = (min(1.5, max(-1.5, value)) for value in pose)
         half = LENGTH / 2 * math.exp(scale)
         ear = Ear(
             (CROP + x * LENGTH) / 2,
             (CROP + y * LENGTH) / 2,
             half,
-            half * min(1, _ASPECT * math.exp(aspect)),
+            half * min(1, ASPECT * math.exp(aspect)),
             math.degrees(turn),
             "right" if right > 0 else "left",
         )
-        verdicts.append(VerifiedEar(ear.transformed(square_view(rough, CROP, LENGTH)), logit))
-    return verdicts
+        verified.append(
+            VerifiedEar(ear.transformed(square_view(ellipse, CROP, LENGTH)), logit, row[7:])
+        )
+    return verified
+
+
+def sigmoid(logits: Array | float) -> Array:
+    """Return the probabilities of log-odds."""
+    probabilities: Array = 1 / (1 + np.exp(np.minimum(30, np.negative(logits))))
+    return probabilities
