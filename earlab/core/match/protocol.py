@@ -56,6 +56,10 @@ class Matcher(Protocol):
     def id(self) -> str:
         """Names all that decides a score. Templates compare only with those of the same id."""
 
+    @property
+    def learns_from_gallery(self) -> bool:
+        """Whether `enrol` fits a classifier, so that `score_matrix` is not what ranks subjects."""
+
     def template(self, image: Array, ear: Ear | None, covered: Image | None = None) -> Template:
         """Describe an ear, or with None the whole image, leaving out where `covered` is nonzero."""
 

@@ -29,6 +29,11 @@ class VectorMatcher(ABC):
     def id(self) -> str:
         """Names all that decides a score."""
 
+    @property
+    def learns_from_gallery(self) -> bool:
+        """Whether `enrol` fits a classifier."""
+        return False
+
     @abstractmethod
     def features(self, image: Image, ear: Ear | None) -> ArrayLike:
         """Return the vector of an ear or, with None, of an image that is one already."""

@@ -48,6 +48,11 @@ class DescriptorMatcher(VectorMatcher):
         """The settings of the features, and the classifier."""
         return f"{self.key} {self.classifier}"
 
+    @property
+    def learns_from_gallery(self) -> bool:
+        """Whether `enrol` fits a classifier, as it does for all but nearest neighbour."""
+        return self.classifier != "nn"
+
     def features(self, image: Image, ear: Ellipse | None) -> Array:
         """Return the float32 vector of an ear or, with None, of an image that is one already.
 

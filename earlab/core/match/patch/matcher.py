@@ -57,6 +57,7 @@ class PatchMatcher:
     """Makes and compares templates. It learns nothing from a gallery, and threads may share it."""
 
     family: ClassVar[str] = "patch"
+    learns_from_gallery: ClassVar[bool] = False
 
     networks: tuple[Network, ...]  # Each maps a region to [cell, feature]; these lie side by side.
     usual: NuisanceSubspace
