@@ -24,6 +24,7 @@ from earlab.gui.widgets.canvas import (
 from earlab.gui.widgets.theme import SKY, WHITE, YELLOW, Tone
 
 _LEAST_BOX = 8  # On the screen; anything smaller is a click.
+_NOTABLY_COVERED = 0.1
 
 
 class LookHere(Layer):
@@ -122,7 +123,7 @@ class EarView(QWidget):
         self._refresh()
 
     def image_changed(self) -> None:
-        """Show the app_state's image."""
+        """Show the current image."""
         self._tool, self._framed = "", False
         self.canvas.placeholder = self._app_state.problem
         self.canvas.set_image(self._app_state.pixels)
@@ -169,9 +170,8 @@ class EarView(QWidget):
         return bool(held)
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._app_state.jobs.post(
-            self._refresh
-        )  # Once the page is laid out, so that zooming is right.
+        # Once the page is laid out, so that zooming is right.
+        self._app_state.jobs.post(self._refresh)
 
     def _next_ear(self) -> None:
         self._ears.choose(self._ears.index + 1)
@@ -218,12 +218,20 @@ class EarView(QWidget):
             return "Looking for the ear…", "muted"
         if not ears.chosen:
             return ears.problem or "No ear found", "warning"
+        from earlab.core.locate import is_doubtful  # The job that found the ear has loaded it.
+
         ear, origin = ears.chosen.ear, ears.chosen.origin
-        parts = [
-            f"{(ear.side or 'an').capitalize()} ear",
-            f"{2 * ear.semi_major:,.0f} px",
-            f"confidence {min(ear.confidence, 0.99):.2f}" if origin == "located" else origin,
-        ]
+        parts = [f"{(ear.side or 'an').capitalize()} ear", f"{2 * ear.semi_major:,.0f} px"]
+        if origin != "located":
+            parts.append(origin)
+        if ear.fit is not None:
+            parts.append(f"fit {ear.fit:.2f}")
+        if ear.covered is not None and ear.covered >= _NOTABLY_COVERED:
+            parts.append(f"{ear.covered:.0%} hidden")
+        if ears.chosen.label_outdated:
+            return "The photo changed after labelling: check it on Annotate", "warning"
+        if is_doubtful(ear):
+            return "  ·  ".join(["Doubtful fit: check the ellipse", *parts]), "warning"
         return "  ·  ".join(parts), "text"
 
 

@@ -12,6 +12,7 @@ from earlab.core.arrays import Image
 from earlab.core.errors import FileError
 from earlab.core.imaging.find import find_images
 from earlab.core.imaging.load import image_size
+from earlab.core.outputs import write_output
 from earlab.core.progress import Progress, Step
 from earlab.gui.state.ear_selection import EarSelectionModel
 from earlab.gui.state.image_list import ImageListModel
@@ -165,6 +166,15 @@ class AppState(QObject):
                     self.cache.load(path)
 
         self.jobs.start(work, lane="read ahead")
+
+    def save_output(self, path: Path, make: Callable[[Progress], bytes]) -> None:
+        """Write a file that the user chose in a save dialog, but never over a listed image."""
+        listed = list(self.images.files.values())
+
+        def work(progress: Progress) -> None:
+            write_output(path, make(progress), True, (file.location for file in listed))
+
+        self.jobs.start(work, lambda _: self.messages.info(f"Saved {path}."), title="Saving")
 
     def close(self) -> None:
         """Stop all work, and let go of the workspace."""

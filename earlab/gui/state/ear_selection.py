@@ -20,28 +20,41 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class LocatedEar:
-    """An ear, where its ellipse comes from, and CPR's run on it."""
+    """An ear, where its ellipse comes from, and CPR's run on it.
+
+    With `label_outdated`, the image has a label that was not used, since the photo has changed.
+    """
 
     ear: Ear
     origin: Literal["located", "labelled", "corrected"]
-    fit: "CprTrace | None" = None
+    trace: "CprTrace | None" = None
+    label_outdated: bool = False
 
 
 def find_ears(workspace: Workspace, image_id: int, pixels: Image) -> list[LocatedEar]:
-    """Return an image's checked labels or, if it has none, what the locator finds."""
+    """Return an image's checked labels or else the located ears, the plainly dominant one first.
+
+    Labels that were made before the photo changed are not used.
+    """
+    from earlab.core.locate.selection import choose_among
+
     truths = [label for label in workspace.labels.get(image_id) if label.is_truth]
-    labelled = [label.ear for label in truths if label.ear]
-    if truths and not labelled:
+    outdated = bool(truths and workspace.images.changed([image_id]))
+    labelled = [label.ear for label in truths if label.ear and not outdated]
+    if truths and not labelled and not outdated:
         return []
     locator = workspace.locator()
-    fits = locator.fit(pixels)
+    traces = locator.trace(pixels)
     if not labelled:
-        return [LocatedEar(fit.ear, "located", fit) for fit in fits]
+        dominant = choose_among([trace.ear for trace in traces]).ear
+        traces.sort(key=lambda trace: trace.ear != dominant)
+        return [LocatedEar(trace.ear, "located", trace, outdated) for trace in traces]
     found = []
     for ear in labelled:
-        same = (fit for fit in fits if dice(fit.ear, ear) >= edits.SAME_EAR_DICE)
-        fit = next(same, None) or locator.refit(pixels, ear)
-        found.append(LocatedEar(replace(ear, side=ear.side or fit.ear.side), "labelled", fit))
+        same = (trace for trace in traces if dice(trace.ear, ear) >= edits.SAME_EAR_DICE)
+        trace = next(same, None) or locator.refit(pixels, ear)
+        judged = locator.assess(pixels, replace(ear, side=ear.side or trace.ear.side))
+        found.append(LocatedEar(judged, "labelled", trace))
     return found
 
 
@@ -110,8 +123,8 @@ class EarSelectionModel(QObject):
     def correct(self, ear: Ear) -> None:
         """Replace the chosen ear's ellipse."""
         if self.chosen:
-            found = list(self.found)
-            found[self.index] = LocatedEar(ear, "corrected", self.chosen.fit)
+            found, unjudged = list(self.found), replace(ear, fit=None, covered=None)
+            found[self.index] = LocatedEar(unjudged, "corrected", self.chosen.trace)
             self._keep(found, self.index)
 
     def flip(self) -> None:
@@ -125,7 +138,7 @@ class EarSelectionModel(QObject):
         if pixels is not None:
             self._look(
                 lambda: [
-                    LocatedEar(f.ear, "located", f) for f in workspace.locator().fit(pixels, hint)
+                    LocatedEar(f.ear, "located", f) for f in workspace.locator().trace(pixels, hint)
                 ],
                 self._add,
             )
@@ -137,10 +150,9 @@ class EarSelectionModel(QObject):
             return
 
         def work() -> list[LocatedEar]:
-            fit = workspace.locator().refit(pixels, rough)
-            return [
-                LocatedEar(fit.ear if snap else replace(rough, side=fit.ear.side), "corrected", fit)
-            ]
+            trace = workspace.locator().refit(pixels, rough)
+            ear = trace.ear if snap else replace(rough, side=trace.ear.side)
+            return [LocatedEar(workspace.locator().assess(pixels, ear), "corrected", trace)]
 
         self._look(work, self._add)
 

@@ -1,181 +1,133 @@
-"""CPR's run on one ear, played back stage by stage."""
+"""Playing back how an ear was found, step by step and stage by stage."""
 
-from typing import TYPE_CHECKING
+from functools import partial
 
-import numpy as np
-from PySide6.QtCore import QEasingCurve, QPointF, QRectF, Qt, QVariantAnimation
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QAbstractSlider, QWidget
+from PySide6.QtCore import Qt, QVariantAnimation
+from PySide6.QtWidgets import QToolButton, QWidget
 
-from earlab.core.arrays import Array
-from earlab.core.geometry import Ellipse
-from earlab.gui.widgets.basic import ElidedLabel, PlainLabel, column, row
-from earlab.gui.widgets.canvas import Canvas, Layer, draw_dots, draw_ear, draw_line
-from earlab.gui.widgets.canvas.draw import polygon
+from earlab.gui.pages.inspect.story import Story, StoryLayer, StoryStep
+from earlab.gui.pages.inspect.timeline import Curve, Timeline
+from earlab.gui.widgets.basic import PlainLabel, column, row
+from earlab.gui.widgets.canvas import Canvas
 from earlab.gui.widgets.icons import GlyphButton
-from earlab.gui.widgets.theme import ORANGE, SKY, YELLOW, colour, colours
+from earlab.gui.widgets.theme import ORANGE, SKY
 
-if TYPE_CHECKING:
-    from earlab.core.locate import CprTrace
-
-_PLAY_MS = 2500
-
-
-class Restarts(Layer):
-    """Every restart's ellipse at one stage, the winner's, and the pixels that its fern compares."""
-
-    fit: "CprTrace | None" = None
-    stage = 0
-
-    def paint(self, painter: QPainter) -> None:
-        if not self.fit:
-            return
-        poses, scale, ink = self.fit.poses[self.stage], self.canvas.scale(), QColor(ORANGE)
-        settled = self.stage == len(self.fit.poses) - 1
-        ink.setAlphaF(0.035 if settled else 0.35)
-        painter.setPen(QPen(ink, 0))
-        centres = self.canvas.to_screen(poses[:, :2]).tolist()
-        for centre, (major, minor, angle) in zip(centres, poses[:, 2:].tolist(), strict=True):
-            painter.translate(*centre)
-            painter.rotate(angle)
-            painter.drawEllipse(QPointF(), minor * scale, major * scale)
-            painter.resetTransform()
-        if not settled:
-            draw_ear(painter, self.canvas, Ellipse(*poses[self.fit.winner]), ORANGE, 2)
-            pairs = self.canvas.to_screen(self.fit.pixel_pairs(self.stage))
-            for pair in pairs:
-                draw_line(painter, pair, YELLOW, 1)
-            draw_dots(painter, pairs, YELLOW)
-
-
-class Timeline(QAbstractSlider):
-    """The stage slider, drawn as the curves of spread and error."""
-
-    def __init__(self) -> None:
-        super().__init__(orientation=Qt.Orientation.Horizontal)
-        self.setAccessibleName("CPR stage")
-        self.curves: list[tuple[Array, str]] = []
-        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.setFixedHeight(64)
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(QColor(colours().accent if self.hasFocus() else colours().line))
-            painter.setBrush(QColor(colours().base))
-            painter.drawRoundedRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 5, 5)
-            if not self.curves:
-                return
-            area, top = self._area(), max(values.max() for values, _ in self.curves) or 1
-            across = np.linspace(area.left(), area.right(), self.maximum() + 1)
-            now, every = across[self.value()], slice(None, None, max(1, len(across) // 128))
-            painter.setPen(QPen(colour("muted"), 1))
-            painter.drawLine(QPointF(now, 3), QPointF(now, self.height() - 3))
-            for values, ink in self.curves:
-                points = np.column_stack([across, area.bottom() - values / top * area.height()])
-                painter.setPen(QPen(QColor(ink), 1.6))
-                painter.drawPolyline(polygon(points[every]))
-                draw_dots(painter, points[self.value()], ink, 3.5)
-
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        area = self._area()
-        stage = (event.position().x() - area.left()) / area.width() * self.maximum()
-        self.setSliderPosition(round(stage))
-        self.triggerAction(QAbstractSlider.SliderAction.SliderMove)
-
-    def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        self.mousePressEvent(event)
-
-    def _area(self) -> QRectF:
-        return QRectF(self.rect()).adjusted(10, 8, -10, -8)
+_STEP_MS = dict.fromkeys(StoryStep, 800) | {StoryStep.STAGES: 2400, StoryStep.RESULT: 0}
+PLAY_MS = sum(_STEP_MS.values())
 
 
 class Player(QWidget):
-    """Play, pause, step and scrub, over the `Restarts` that it lays on a canvas."""
+    """Play, pause, step and scrub, over the `StoryLayer` that it lays on a canvas."""
 
     def __init__(self, canvas: Canvas) -> None:
         super().__init__()
-        self.restarts, self.timeline = Restarts(canvas), Timeline()
+        self.layer, self.timeline = StoryLayer(canvas), Timeline()
         canvas.layers.insert(0, canvas.layers.pop())  # Under the ellipse and its handles.
         self.play_button = GlyphButton("play", "Play or pause (Space)")
-        back, forward = (
-            GlyphButton("back", "Stage back (,)"),
-            GlyphButton("forward", "Stage on (.)"),
-        )
-        self.stage, self.spread, self.error = (
-            ElidedLabel(),
-            PlainLabel(tone="warning"),
-            PlainLabel(tone="accent"),
-        )
-        self.spread.setToolTip("The restarts' mean distance from their median, in ear lengths")
-        self.error.setToolTip(
-            "The winning restart's distance from the blue ellipse, in ear lengths"
-        )
-        controls = row(back, self.play_button, forward, gap=0)
-        words = row(controls, (self.stage, 1), self.spread, self.error, gap=12)
-        self.setLayout(column(words, self.timeline, gap=4))
-        self._error_name = ""
+        self.step_buttons = {step: self._step_button(step) for step in StoryStep}
+        self.sentence = PlainLabel(wrap=True)
+        self.sentence.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.sentence.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 2)
+        controls = row(self.play_button, *self.step_buttons.values(), None, gap=0)
+        self.setLayout(column(controls, self.sentence, self.timeline, gap=3))
+        self.setContentsMargins(0, 4, 0, 0)
 
-        # Most of the movement comes in the first stages, so they get most of the time.
-        self._clock = QVariantAnimation(self, startValue=0.0, endValue=1.0, duration=_PLAY_MS)
-        self._clock.setEasingCurve(QEasingCurve.Type.InQuad)
-        self._clock.valueChanged.connect(self._tick)
+        self._clock = QVariantAnimation(self, startValue=0, endValue=PLAY_MS, duration=PLAY_MS)
+        self._clock.valueChanged.connect(self.show_time)
         self._clock.stateChanged.connect(self._refresh)
-        self.timeline.valueChanged.connect(self._refresh)
-        self.timeline.actionTriggered.connect(self._clock.stop)
+        self.timeline.actionTriggered.connect(self._scrub)
         self.play_button.clicked.connect(self.toggle)
-        back.clicked.connect(lambda: self.step(-1))
-        forward.clicked.connect(lambda: self.step(1))
-        self.show_fit(None)
+        self.show_story(None)
 
     @property
     def playing(self) -> bool:
-        """Whether the stages are running."""
+        """Whether the replay is running."""
         return self._clock.state() == QVariantAnimation.State.Running
 
-    def show_fit(self, fit: "CprTrace | None", truth: Ellipse | None = None) -> None:
-        """Show a run, with its error against `truth` or else its own result. A new run plays."""
-        new = fit is not self.restarts.fit
-        self.restarts.fit, self.timeline.curves = fit, []
-        self._error_name = "Error" if truth else "To go"
-        self.setEnabled(fit is not None)
-        if fit:
-            self.timeline.curves = [(fit.spread(), ORANGE), (fit.error(truth or fit.ear), SKY)]
-        if new:
-            self._clock.stop()
-            self.timeline.setRange(0, len(fit.poses) - 1 if fit else 0)
-            if fit:
-                self._clock.start()
-                self.timeline.setValue(0)
+    def show_story(self, story: Story | None, play: bool = False) -> None:
+        """Show a run. Another run than before is shown at its result or, with `play`, played."""
+        before, self.layer.story = self.layer.story, story
+        self.setEnabled(story is not None)
+        self.timeline.curves = _curves(story) if story else []
+        self.timeline.setRange(0, len(story.trace.poses) - 1 if story else 0)
+        if not (story and before and story.trace is before.trace):
+            self.finish()
+            if story and play:
+                self.toggle()
         self._refresh()
 
     def toggle(self) -> None:
-        """Pause, or play on from the current stage; from the last, start again."""
+        """Pause, or play on from here; from the result, start again."""
         if self.playing:
             self._clock.stop()
-        elif last := self.timeline.maximum():
-            share = self.timeline.value() % last / last
+        elif self.layer.story:
+            step = self.layer.step
+            time_ms = sum(_STEP_MS[earlier] for earlier in StoryStep if earlier < step)
+            if step == StoryStep.STAGES:
+                share = self.layer.stage / max(1, self.timeline.maximum())
+                time_ms += round(_STEP_MS[step] * share**0.5)
             self._clock.start()
-            self._clock.setCurrentTime(round(_PLAY_MS * share**0.5))
+            self._clock.setCurrentTime(time_ms % PLAY_MS)
+            self.show_time(time_ms % PLAY_MS)
 
-    def step(self, stages: int) -> None:
-        """Pause, and move by so many stages."""
+    def go_to(self, step: StoryStep, stage: int = 0) -> None:
+        """Pause at a step or, within CPR's stages, at a stage."""
         self._clock.stop()
-        self.timeline.setValue(self.timeline.value() + stages)
+        self._show(step, stage)
+
+    def advance(self, by: int) -> None:
+        """Pause, and go one stage or step on, or with -1 back."""
+        step, stage, last = self.layer.step, self.layer.stage + by, self.timeline.maximum()
+        if step != StoryStep.STAGES or not 0 <= stage <= last:
+            step = StoryStep(min(max(step + by, min(StoryStep)), max(StoryStep)))
+            stage = 0 if by > 0 else last
+        self.go_to(step, stage)
 
     def finish(self) -> None:
-        """Pause at the last stage."""
-        self.step(self.timeline.maximum())
+        """Pause at the result."""
+        self.go_to(StoryStep.RESULT)
 
-    def _tick(self, share: float) -> None:
-        self.timeline.setValue(round(share * self.timeline.maximum()))
+    def show_time(self, time_ms: int) -> None:
+        """Show the replay as it is at a time from 0 to `PLAY_MS`."""
+        for step, length_ms in _STEP_MS.items():
+            if time_ms < length_ms:
+                # Most of the movement comes in the first stages, so they get most of the time.
+                self._show(step, round((time_ms / length_ms) ** 2 * self.timeline.maximum()))
+                return
+            time_ms -= length_ms
+        self._show(StoryStep.RESULT, 0)
+
+    def _step_button(self, step: StoryStep) -> QToolButton:
+        made = QToolButton()
+        made.setText(step.name.capitalize())
+        made.setCheckable(True)
+        made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        made.clicked.connect(partial(self.go_to, step, 0))
+        return made
+
+    def _scrub(self) -> None:
+        self.go_to(StoryStep.STAGES, self.timeline.sliderPosition())
+
+    def _show(self, step: StoryStep, stage: int) -> None:
+        if step != StoryStep.STAGES:
+            stage = 0 if step < StoryStep.STAGES else self.timeline.maximum()
+        self.layer.step, self.layer.stage = step, stage
+        self.timeline.setValue(stage)
+        self._refresh()
 
     def _refresh(self) -> None:
-        stage, curves = self.timeline.value(), self.timeline.curves
-        self.restarts.stage = stage
+        story, step = self.layer.story, self.layer.step
+        for each, button in self.step_buttons.items():
+            button.setChecked(story is not None and each == step)
+        warns = story is not None and story.disagrees and step == StoryStep.RESULT
+        self.sentence.say(story.sentence(step) if story else "", "warning" if warns else "text")
         self.play_button.glyph = "pause" if self.playing else "play"
-        self.stage.setText(f"CPR stage {stage} of {self.timeline.maximum()}" if curves else "")
-        self.spread.setText(f"Spread {curves[0][0][stage]:.1%}" if curves else "")
-        self.error.setText(f"{self._error_name} {curves[1][0][stage]:.1%}" if curves else "")
-        for widget in (self.restarts.canvas, self.timeline, self.play_button):
+        for widget in (self.layer.canvas, self.timeline, self.play_button):
             widget.update()
+
+
+def _curves(story: Story) -> list[Curve]:
+    return [
+        Curve("Spread of the restarts", story.trace.spread(), ORANGE),
+        Curve("Winner's distance from the blue ellipse", story.trace.error(story.ear), SKY),
+    ]

@@ -8,6 +8,7 @@ from earlab.core.files import shipped
 from earlab.core.geometry import dice
 from earlab.core.imaging.load import load_image, save_image
 from earlab.core.normalize import long_axis_ellipse, normalize
+from earlab.gui.pages.inspect.story import StoryStep
 from earlab.workspace.formats.manifest import read_manifest
 
 PROBE, SECOND, *_ = read_manifest(shipped("sample_data") / "probes.csv")
@@ -34,18 +35,18 @@ def test_the_maps_follow_a_drag_before_it_ends(window, page, drag):
     drag(page.view.canvas, (ear.cx, ear.cy), (ear.cx + 20, ear.cy), release=False)
     moved = page.view.editor.ear
     assert moved.cx == pytest.approx(ear.cx + 20, abs=1)
-    expected = Lbp().code_map(normalize(pixels, moved)).codes
-    assert np.array_equal(page.maps.maps["LBP"].codes, expected)
+    expected = Lbp(uniform=True).code_map(normalize(pixels, moved)).codes
+    assert np.array_equal(page.maps.maps["uLBP"].code_map.codes, expected)
 
 
 def test_a_setting_redraws_its_map_and_the_pointer_reads_every_code(window, page, settle):
     tile = page.maps.maps["BSIF"]
-    QTest.keyClick(tile.settings[1], Qt.Key_Up)
+    QTest.keyClick(tile.setting, Qt.Key_Down)
     settle(window)
-    codes = Bsif.standard(15, 11).code_map(
+    codes = Bsif.standard(5, 8).code_map(
         normalize(window.app_state.pixels, window.app_state.ears.ear)
     )
-    assert np.array_equal(tile.codes, codes.codes)
+    assert np.array_equal(tile.code_map.codes, codes.codes)
     other = page.maps.ear.canvas
     other.zoom_by(4)
     QTest.mouseMove(other, QPoint(*map(round, other.to_screen(np.array([55.5, 104.5])))))
@@ -56,13 +57,15 @@ def test_a_setting_redraws_its_map_and_the_pointer_reads_every_code(window, page
 def test_the_stages_play_pause_step_and_scrub(qtbot, window, page):
     player, timeline = page.player, page.player.timeline
     last = timeline.maximum()
-    press(window, Qt.Key_End, ",", ",", ".")
-    assert (player.playing, player.restarts.stage) == (False, last - 1)
-    QTest.mouseClick(timeline, Qt.LeftButton, pos=QPoint(timeline.width() // 2, 30))
-    assert player.restarts.stage == pytest.approx(last / 2, abs=2)
+    press(window, Qt.Key_End, *",,,,,,.")  # Back through the mask, the outline and the vote.
+    assert (player.playing, player.layer.step) == (False, StoryStep.STAGES)
+    assert player.layer.stage == last - 1
+    middle_of_plot = timeline.plot_area().center().toPoint()
+    QTest.mouseClick(timeline, Qt.LeftButton, pos=middle_of_plot)
+    assert player.layer.stage == pytest.approx(last / 2, abs=2)
     middle = page.view.canvas.grab().toImage()
     press(window, Qt.Key_Space)
-    qtbot.waitUntil(lambda: player.restarts.stage > last / 2 + 5)
+    qtbot.waitUntil(lambda: player.layer.stage > last / 2 + 5)
     press(window, Qt.Key_Space)
     assert not player.playing
     assert page.view.canvas.grab().toImage() != middle
@@ -106,12 +109,12 @@ def test_where_no_ear_is_found_one_can_be_drawn(open_window, settle, drag, tmp_p
     save_image(tmp_path / "blank.png", np.full((300, 300), 128, np.uint8))
     window = open_window("Inspect", tmp_path / "blank.png")
     page = window.pages["Inspect"]
-    assert (page.view.summary.text(), page.maps.ear.codes) == ("No ear found", None)
+    assert (page.view.summary.text(), page.maps.ear.canvas.image) == ("No ear found", None)
     press(window, "n")
     drag(page.view.canvas, (150, 200), (150, 100))
     settle(window)
     assert window.app_state.ears.ear.values() == pytest.approx((150, 150, 50, 29, 0), abs=1)
-    assert page.maps.ear.codes.shape[0] == 200
+    assert page.maps.ear.canvas.image.shape[0] == 200
 
 
 def test_normalising_by_the_long_axis_uses_the_outline(window, page, settle):
