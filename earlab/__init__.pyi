@@ -3,6 +3,9 @@ from .core.describe.transformer import DescriptorTransformer as DescriptorTransf
 from .core.errors import EarLabError as EarLabError
 from .core.evaluate.evaluation import Setup as Setup
 from .core.evaluate.evaluation import evaluate as evaluate
+from .core.evaluate.evaluation import evaluate_methods as evaluate_methods
+from .core.evaluate.precomputed import FeatureTable as FeatureTable
+from .core.evaluate.precomputed import ScoreMatrix as ScoreMatrix
 from .core.geometry import Box as Box
 from .core.geometry import Ear as Ear
 from .core.geometry import Ellipse as Ellipse
@@ -10,10 +13,11 @@ from .core.imaging.load import load_image as load_image
 from .core.locate import load_locator as load_locator
 from .core.locate import locate as locate
 from .core.locate.training import train_locator as train_locator
-from .core.match.patch.matcher import load_matcher as load_matcher
+from .core.match import load_matcher as load_matcher
 from .core.normalize import normalize as normalize
 from .core.progress import Cancelled as Cancelled
 from .core.sample import Sample as Sample
+from .reports.evaluation import write_results as write_results
 from .workspace import Workspace as Workspace
 from .workspace.cases.weighing import calibrate as calibrate
 from .workspace.cases.weighing import compare as compare

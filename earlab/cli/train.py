@@ -1,5 +1,6 @@
 """`earlab train locator` and `earlab adopt`."""
 
+import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +10,7 @@ from earlab.cli.output import Force, UsageError, count, progress_bar, say, usage
 from earlab.core.outputs import check_outputs
 
 if TYPE_CHECKING:
+    from earlab.core.match import WorkspaceMatcher
     from earlab.core.sample import Sample
 
 _SHIPPED = Path("shipped")
@@ -76,7 +78,14 @@ def locator(
     say(f"Wrote {out}, from {count(ears, 'labelled ear')}. {verdict}")
 
 
-def adopt(workspace: Path, /, *, locator: Path | None = None, matcher: Path | None = None) -> None:
+def adopt(
+    workspace: Path,
+    /,
+    *,
+    locator: Path | None = None,
+    matcher: Path | None = None,
+    onnx_input: str | None = None,
+) -> None:
     """Copy trained models into a workspace, which then enrols and searches with them.
 
     Parameters
@@ -86,22 +95,39 @@ def adopt(workspace: Path, /, *, locator: Path | None = None, matcher: Path | No
     locator
         A file from `earlab train locator`, or "shipped" to go back to EarLab's own.
     matcher
-        A file from `earlab train matcher`, or "shipped". Templates are made again when needed.
+        A file from `earlab train matcher`, an .onnx embedding, or "shipped". Templates are made
+        again when needed.
+    onnx_input
+        What an .onnx embedding expects, as JSON: {"mean": 0.5, "std": 0.25, "mirror": true}.
     """
     from earlab.core.locate import load_locator
-    from earlab.core.match.patch.matcher import load_matcher
+    from earlab.core.match import load_matcher
     from earlab.workspace import Workspace
 
     if not (locator or matcher):
         raise UsageError("give --locator, --matcher or both")
     new_locator = None if locator in (None, _SHIPPED) else load_locator(locator)
-    new_matcher = None if matcher in (None, _SHIPPED) else load_matcher(matcher)
+    new_matcher = None
+    if matcher and matcher != _SHIPPED:
+        new_matcher = read_embedding(matcher, onnx_input) if onnx_input else load_matcher(matcher)
     with Workspace(workspace) as opened:
         if locator:
             opened.models.adopt("locator", new_locator)
         if matcher:
             opened.models.adopt("matcher", new_matcher)
         say(f"Using locator {opened.locator().id} and matcher {opened.matcher().id}.")
+
+
+def read_embedding(path: Path, onnx_input: str) -> "WorkspaceMatcher":
+    """Read an ONNX embedding, given its input as the JSON of `--onnx-input`."""
+    from earlab.core.match import EmbeddingInput, load_embedding
+
+    try:
+        stated = EmbeddingInput(**json.loads(onnx_input))
+    except (TypeError, ValueError, RecursionError) as error:
+        fields = "size, mean, std, margin and mirror"
+        raise UsageError(f"--onnx-input is a JSON object with any of {fields}: {error}") from error
+    return load_embedding(path, stated)
 
 
 def read_training_samples(labels: Path, out: Path, force: bool) -> list["Sample"]:

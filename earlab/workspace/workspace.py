@@ -15,10 +15,11 @@ from earlab.workspace.store import Store
 
 if TYPE_CHECKING:
     from earlab.core.locate import Locator
-    from earlab.core.match.patch.matcher import PatchMatcher
+    from earlab.core.match import WorkspaceMatcher
     from earlab.workspace.cases import Cases
     from earlab.workspace.gallery import Gallery
     from earlab.workspace.labels import Labels
+    from earlab.workspace.populations import Populations
 
 
 def user_folder() -> Path:
@@ -85,13 +86,20 @@ class Workspace:
 
         return Cases(self)
 
+    @cached_property
+    def populations(self) -> "Populations":
+        """The reference populations that likelihood ratios are weighed against."""
+        from earlab.workspace.populations import Populations
+
+        return Populations(self)
+
     def locator(self) -> "Locator":
         """Return the locator that this workspace has adopted, or the shipped one."""
         return self.models.locator()
 
-    def matcher(self) -> "PatchMatcher":
+    def matcher(self) -> "WorkspaceMatcher":
         """Return the matcher that this workspace has adopted, or the shipped one."""
-        from earlab.core.match.patch.matcher import load_matcher
+        from earlab.core.match import load_matcher
 
         return load_once(load_matcher, self.models.path("matcher"))
 

@@ -23,9 +23,14 @@ class Estimate(NamedTuple):
         """Return the value and the interval as text."""
         if self.value is None:
             return "withheld", ""
-        digits = 2 if self.unit else 3
-        bounds = " to ".join(f"{bound:.{digits}f}" for bound in self.interval or ())
-        return f"{self.value:.{digits}f}{self.unit}", bounds
+        form = {"": ".3f", "points": "+.2f"}.get(self.unit, ".2f")
+        unit = "" if self.unit == "points" else self.unit
+        bounds = " to ".join(f"{bound:{form}}" for bound in self.interval or ())
+        return f"{self.value:{form}}{unit}", bounds
+
+    def __str__(self) -> str:
+        value, interval = self.shown()
+        return f"{value} ({interval})" if interval else value
 
 
 def draw_people(people: int, seed: int = 0) -> Array:

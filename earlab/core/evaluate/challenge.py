@@ -8,8 +8,9 @@ import numpy as np
 
 from earlab.core.errors import EarLabError
 from earlab.core.evaluate.bootstrap import Estimate, drawn_means, measured
-from earlab.core.evaluate.detection import person_of
-from earlab.core.evaluate.evaluation import Evaluation, Setup, evaluate
+from earlab.core.evaluate.detection import is_locators_own, person_of
+from earlab.core.evaluate.evaluation import Setup, evaluate
+from earlab.core.evaluate.results import Evaluation
 from earlab.core.locate import Locator, load_locator
 from earlab.core.locate.training import CascadeSettings, train_locator
 from earlab.core.progress import Progress, silent
@@ -74,21 +75,30 @@ def hold_out(samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample]]:
     """Split the labelled samples by person: four fifths to train on, and a fifth to test.
 
     The choice follows a hash of each name, so much the same people stay out as labels are added.
+    An ellipse that is a locator's own, accepted unchanged, can be trained on but tests nothing.
     """
     labelled = [sample for sample in samples if sample.ellipse]
-    people = sorted(
-        {person_of(sample) for sample in labelled},
-        key=lambda name: hashlib.sha256(name.encode(errors="replace")).digest(),
-    )
+    people = {person_of(sample) for sample in labelled}
     if len(people) < FEWEST_PEOPLE:
         raise TooFewToTest(
             f"training and testing need labelled ears of at least {FEWEST_PEOPLE} people, or as "
             f"many images with no subject; there are {len(people)}"
         )
-    held = set(people[: max(FEWEST_HELD_OUT, len(people) // 5)])
+    own_output = {sample.image for sample in labelled if is_locators_own(sample)}
+    testable = [sample for sample in labelled if sample.image not in own_output]
+    in_turn = sorted(
+        {person_of(sample) for sample in testable},
+        key=lambda name: hashlib.sha256(name.encode(errors="replace")).digest(),
+    )
+    if len(in_turn) < 2 * FEWEST_HELD_OUT:
+        raise TooFewToTest(
+            f"testing needs drawn or corrected ellipses of at least {2 * FEWEST_HELD_OUT} people, "
+            f"since accepted ones are the locator's own; there are {len(in_turn)}"
+        )
+    held = set(in_turn[: max(FEWEST_HELD_OUT, len(in_turn) // 5)])
     return (
         [sample for sample in labelled if person_of(sample) not in held],
-        [sample for sample in labelled if person_of(sample) in held],
+        [sample for sample in testable if person_of(sample) in held],
     )
 
 
@@ -117,6 +127,6 @@ def challenge_locator(
     setup = Setup(protocol="detection")
     old, new = (evaluate(held, setup, each, progress=progress) for each in (current, trained))
     gains = [b.dice - a.dice for a, b in zip(old.detections, new.detections, strict=True)]
-    persons = np.array([person_of(sample) for sample in held])
+    persons = np.array([person_of(each.sample) for each in old.detections])
     gain = measured("gain", "Gain in mean Dice", drawn_means(np.array(gains), persons), "")
     return LocatorComparison(trained, old, new, gain, len(set(persons)))

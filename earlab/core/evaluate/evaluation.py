@@ -1,35 +1,31 @@
-"""One call that measures a locator and a method on labelled images."""
+"""One call that measures a locator, and one method or several, on labelled images."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
-from earlab.core.arrays import Array, Image
 from earlab.core.errors import EarLabError, FileError
-from earlab.core.evaluate import metrics
+from earlab.core.evaluate import detection, metrics, recognition
 from earlab.core.evaluate.bootstrap import Estimate
-from earlab.core.evaluate.detection import FOUND_DICE, Detection, detection_figures, ear_for
-from earlab.core.evaluate.identification import SearchResults, each_image, run_searches
-from earlab.core.evaluate.protocols import Fold, find_protocol
-from earlab.core.geometry import Ear
-from earlab.core.imaging.load import to_grey
-from earlab.core.likelihood.ratios import cllr, cllr_min, fit_logistic
+from earlab.core.evaluate.identification import MAX_SCORES, each_image, run_all_pairs, run_searches
+from earlab.core.evaluate.precomputed import Precomputed
+from earlab.core.evaluate.protocols import Fold, column_values, find_protocol, natural_order
+from earlab.core.evaluate.reading import DetectionTruth, Reading, SampleReader
+from earlab.core.evaluate.results import Evaluation, MethodComparison, Mistake
+from earlab.core.files import PathLike
 from earlab.core.locate import Locator, load_locator
-from earlab.core.locate.locator import with_side
 from earlab.core.locate.training import CascadeSettings, train_locator
-from earlab.core.match.papers.descriptor_matcher import DEFAULT, DescriptorMatcher, parse_method
-from earlab.core.match.patch.matcher import PatchMatcher, load_matcher
-from earlab.core.normalize import long_axis_ellipse
+from earlab.core.match import DEFAULT, Matcher, Method, Template, find_matcher
+from earlab.core.names import Spellings
 from earlab.core.progress import Progress, silent
 from earlab.core.sample import Sample
+from earlab.core.wording import counted
 
 Ears = Literal["located", "labelled", "cpr", "whole"]
-MAX_SCORES = 20_000_000
-FEWEST_PEOPLE = 10  # For the figures that need people to be left out: open set and ratios.
+MAX_GROUPS = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,8 +34,9 @@ class Setup:
 
     Parameters
     ----------
-    method : str
-        ``default``, or one of the papers' such as ``bsif-svm``.
+    method : str, path, callable or Matcher
+        ``default``; one of the papers', such as ``bsif-svm``; a matcher's ``.npz`` or ``.onnx``
+        file; a function from a normalised region to a vector; or a `FeatureTable` or `ScoreMatrix`.
     protocol : str
         A name in `protocols.PROTOCOLS`, or ``COLUMN=VALUE`` for the rows to enrol.
     ears : {"located", "labelled", "cpr", "whole"}
@@ -51,146 +48,177 @@ class Setup:
         Drop colour as each image is read.
     fmrs, fpirs : tuple of float
         The shares at which FNMR and FNIR are given.
+    by : tuple of str
+        Columns. The main figures are also given for each value that the probes have in them.
+    masks : path, optional
+        A folder of masks, named like the images, to judge detection by.
     """
 
-    method: str = DEFAULT
+    method: Method = DEFAULT
     protocol: str = "first"
     ears: Ears = "located"
     long_axis: bool = False
     grey: bool = False
     fmrs: tuple[float, ...] = metrics.FMRS
     fpirs: tuple[float, ...] = metrics.FPIRS
+    by: tuple[str, ...] = ()
+    masks: PathLike | None = None
 
     def __post_init__(self) -> None:
         find_protocol(self.protocol)
-        metrics.check_rates(self.fmrs + self.fpirs)
+        metrics.check_rates([*self.fmrs, *self.fpirs])
         if self.long_axis and self.ears == "whole":
             raise EarLabError("whole images are normalised already, so they have no long axis")
-
-    def classic(self) -> DescriptorMatcher | None:
-        """Return the papers' method that is named, or None for the default one."""
-        return None if self.method.strip().lower() == DEFAULT else parse_method(self.method)
-
-
-class Mistake(NamedTuple):
-    """An error in words, with the images that show it as ``(caption, sample, ear)``."""
-
-    sample: Sample
-    what: str
-    views: list[tuple[str, Sample, Ear | None]]
-
-
-@dataclass(slots=True)
-class Evaluation:
-    """An evaluation's results.
-
-    Parameters
-    ----------
-    models : dict
-        The id of each model that was used.
-    ears : dict
-        The ear that was used for each sample that was read, by position.
-    problems : list of FileError
-        Images that could not be used. Each counts as a failure.
-    figures : dict
-        Lists of figures under their headings.
-    ratios : two arrays, optional
-        Genuine and impostor log10 likelihood ratios, each calibrated on other people.
-    """
-
-    setup: Setup
-    samples: Sequence[Sample]
-    models: dict[str, str] = field(default_factory=dict)
-    ears: dict[int, Ear | None] = field(default_factory=dict)
-    problems: list[FileError] = field(default_factory=list)
-    figures: dict[str, list[Estimate]] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-    mistakes: list[Mistake] = field(default_factory=list)
-    detections: list[Detection] = field(default_factory=list)
-    record: SearchResults | None = None
-    ratios: tuple[Array, Array] | None = None
-
-    def figure(self, key: str) -> Estimate:
-        """Return a figure by its key, such as ``rank_1``, ``eer`` or ``found``."""
-        return {each.key: each for group in self.figures.values() for each in group}[key]
+        if isinstance(self.by, str):
+            object.__setattr__(self, "by", (self.by,))
 
 
 def evaluate(
     samples: Sequence[Sample],
     setup: Setup = Setup(),
     locator: Locator | None = None,
-    matcher: PatchMatcher | None = None,
+    matcher: Matcher | None = None,
     progress: Progress = silent,
 ) -> Evaluation:
-    """Measure detection on the samples with an ellipse, and recognition on those with a subject.
+    """Measure detection on the labelled ears, and recognition on the samples with a subject.
 
-    With no `locator` or `matcher`, the shipped one is used.
+    Parameters
+    ----------
+    samples : sequence of Sample
+        Such as `read_manifest` gives.
+    setup : Setup
+    locator, matcher : optional
+        In place of the shipped locator, and of the shipped matcher as the ``default`` method.
+    progress : callable
+        Is given each `Step`, and may raise `Cancelled`.
+
+    Returns
+    -------
+    Evaluation
+        Its ``figure(key)`` gives a value with its 95% interval. Rates are in per cent.
+
+    Examples
+    --------
+    >>> import earlab
+    >>> from earlab.core.files import shipped
+    >>> samples = earlab.read_manifest(shipped("sample_data") / "manifest.csv")[:8]
+    >>> evaluate(samples, Setup("hog-nn")).figure("found").value
+    100.0
     """
-    result = Evaluation(setup, samples)
-    scorer = setup.classic() or matcher or load_matcher()
-    planned, training = find_protocol(setup.protocol).split(samples)
-    folds = _usable_folds(samples, planned, scorer)
-    enrolled = {index for fold in folds for index in (*fold.gallery, *fold.probes)}
-    judged = {index for index, sample in enumerate(samples) if sample.ellipse} - set(training)
-    judged = judged if setup.ears in ("located", "cpr") else set()
-    if not folds:
-        reason = "the protocol finds no subject with both an enrolled image and a probe"
-        if not judged:
-            raise EarLabError(f"there is nothing to measure: {reason}, and no ellipse is tested")
-        if planned:
-            result.notes.append(f"Recognition is not measured: {reason}.")
-    if setup.ears == "cpr":
-        if not training:
-            raise EarLabError(f"the {setup.protocol} protocol sets nobody aside to train CPR")
-        teachers = [samples[index] for index in training]
-        locator = train_locator(teachers, CascadeSettings(proposals=False), progress)
-    elif setup.ears != "whole":
-        locator = locator or load_locator()
-    if locator and setup.ears != "whole":
-        result.models["locator"] = locator.id
-    if folds:
-        result.models["matcher"] = scorer.id if isinstance(scorer, PatchMatcher) else scorer.key
+    return evaluate_methods(samples, [setup.method], setup, locator, matcher, progress).first
 
-    describe = scorer.template if isinstance(scorer, PatchMatcher) else scorer.features
-    work, features = _reader(samples, setup, locator, describe if folds else None), {}
-    wanted = sorted(enrolled | judged)
-    read = each_image([samples[index] for index in wanted], work, "Reading ears", progress)
-    for index, outcome in zip(wanted, read, strict=True):
-        if isinstance(outcome, FileError):
-            result.problems.append(outcome)
-        else:
-            result.ears[index], features[index] = outcome
-    if not result.ears:
-        raise EarLabError(f"no image could be read. The first: {result.problems[0]}")
-    if judged:
-        _add_detection(result, sorted(judged))
-    if folds:
-        features = {index: found for index, found in features.items() if found is not None}
-        if failed := len(enrolled - set(features)):
-            result.notes.append(
-                f"No ear came from {failed:,} of {len(enrolled):,} images. A search that needed "
-                "one counts as an error."
-            )
-        if repeated := _repeated(samples, folds):
-            result.notes.append(f"{repeated} is both enrolled and a probe, which flatters.")
-        people = min(len({samples[i].subject for i in f.gallery if i in features}) for f in folds)
-        record = run_searches(samples, folds, features, scorer, progress, people >= FEWEST_PEOPLE)
-        _add_recognition(result, record)
-    return result
+
+def evaluate_methods(
+    samples: Sequence[Sample],
+    methods: Sequence[Method],
+    setup: Setup = Setup(),
+    locator: Locator | None = None,
+    matcher: Matcher | None = None,
+    progress: Progress = silent,
+) -> MethodComparison:
+    """Measure several methods on the same ears and searches, each image being read once.
+
+    `methods` take the place of the setup's own. The other parameters are those of `evaluate`.
+
+    Returns
+    -------
+    MethodComparison
+        Each method's `Evaluation`, and its paired differences from the first.
+    """
+    samples = _with_one_spelling(samples)
+    matchers = _named_matchers(methods, matcher)
+    groups = {column: _groups(samples, column) for column in setup.by}
+    protocol = find_protocol(setup.protocol)
+    planned, training = protocol.split(samples)
+    folds = _usable_folds(samples, planned, matchers, protocol.all_pairs)
+    tested = sorted(set(range(len(samples))) - set(training))
+    truth = DetectionTruth(
+        samples,
+        tested if setup.ears in ("located", "cpr") else [],
+        Path(setup.masks) if setup.masks else None,
+    )
+    shared = Evaluation(setup, samples, notes=_notes_on_plan(planned, folds, truth))
+
+    describers = {
+        name: each for name, each in matchers.items() if not isinstance(each, Precomputed)
+    }
+    searched = {index for fold in folds for index in (*fold.gallery, *fold.probes)}
+    wanted = {index for indexes in truth.rows.values() for index in indexes}
+    wanted |= searched if describers else set()
+    readings: dict[int, Reading] = {}
+    if wanted:
+        locator = _locator_for(setup, [samples[index] for index in training], locator, progress)
+        shared.models |= {"locator": locator.id} if locator else {}
+        reader = SampleReader(samples, setup, locator, describers if folds else {})
+        readings = _read(shared, sorted(wanted), reader, progress)
+    if truth.rows:
+        _add_detection(shared, truth, readings)
+
+    evaluations = {}
+    for (name, each), method in zip(matchers.items(), methods, strict=True):
+        result = evaluations[name] = _copy_for(shared, name, method)
+        if folds:
+            templates = _templates(samples, searched, readings, name, each)
+            _add_searches(result, folds, templates, each, progress)
+        for column, values in groups.items():
+            result.figures[f"By {column}"] = _breakdown(result, column, values)
+    first, *others = evaluations.values()
+    differences = {
+        other.name: recognition.paired_differences(first.record, other.record)
+        for other in others
+        if first.record and other.record
+    }
+    return MethodComparison(evaluations, differences)
+
+
+def _with_one_spelling(samples: Sequence[Sample]) -> list[Sample]:
+    """Spell each subject's name one way. A row that shows no ear is nobody's probe."""
+    spellings, named = Spellings(), []
+    for sample in samples:
+        subject = None if detection.shows_no_ear(sample) else sample.subject
+        named.append(replace(sample, subject=spellings.resolve(subject) if subject else None))
+    return named
+
+
+def _named_matchers(methods: Sequence[Method], default: Matcher | None) -> dict[str, Matcher]:
+    if not methods:
+        raise EarLabError("there is no method to measure")
+    matchers: dict[str, Matcher] = {}
+    for method in methods:
+        matcher = find_matcher(method, default)
+        name = Path(method).name.strip() if isinstance(method, str | Path) else matcher.id
+        matchers[f"{name} ({len(matchers) + 1})" if name in matchers else name] = matcher
+    return matchers
+
+
+def _groups(samples: Sequence[Sample], column: str) -> list[str]:
+    values = [value or "(none)" for value in column_values(samples, column)]
+    if (count := len(set(values))) > MAX_GROUPS:
+        raise EarLabError(f"{column} has {count:,} values, over the limit of {MAX_GROUPS} groups")
+    return values
 
 
 def _usable_folds(
-    samples: Sequence[Sample], folds: Sequence[Fold], scorer: DescriptorMatcher | PatchMatcher
+    samples: Sequence[Sample],
+    folds: Sequence[Fold],
+    matchers: Mapping[str, Matcher],
+    all_pairs: bool,
 ) -> list[Fold]:
     """Return the folds that have a search to make, refusing now what would fail later."""
     usable, scores = [], 0
     for fold in folds:
         subjects = [samples[index].subject or "" for index in fold.gallery]
-        if {samples[index].subject for index in fold.probes} & set(subjects):
-            if isinstance(scorer, DescriptorMatcher):
-                scorer.check(subjects)
-            usable.append(fold)
-            scores += len(fold.probes) * len(fold.gallery)
+        if not {samples[index].subject for index in fold.probes} & set(subjects):
+            continue
+        for name, matcher in matchers.items():
+            if all_pairs and matcher.learns_from_gallery:
+                raise EarLabError(
+                    f"{name} learns from a gallery, so it has no score for a pair alone: use "
+                    "another protocol, or the classifier nn"
+                )
+            matcher.check(subjects)
+        usable.append(fold)
+        scores += len(fold.gallery if all_pairs else fold.probes) * len(fold.gallery)
     if scores > MAX_SCORES:
         raise EarLabError(
             f"this test has {scores:,} pairs, over the limit of {MAX_SCORES:,}: use fewer images"
@@ -198,29 +226,130 @@ def _usable_folds(
     return usable
 
 
-def _reader(
-    samples: Sequence[Sample],
-    setup: Setup,
-    locator: Locator | None,
-    describe: Callable[[Image, Ear | None], Any] | None,
-) -> Callable[[Sample, Image], tuple[Ear | None, Any]]:
-    """Return the function that gives a sample's ear and features; either may be None."""
-    rows = Counter(sample.image for sample in samples)
+def _notes_on_plan(
+    planned: Sequence[Fold], folds: Sequence[Fold], truth: DetectionTruth
+) -> list[str]:
+    """Say what will not be measured, and refuse a test in which that is everything."""
+    no_search = "the protocol finds no subject with both an enrolled image and a probe"
+    own_output = (
+        f"Detection leaves out {counted(truth.left_out, 'image')} whose ellipses are a locator's "
+        "own, accepted unchanged. Those that are left are the harder ones."
+    )
+    if not (folds or truth.rows):
+        no_truth = "no ellipse is tested"
+        if truth.left_out:
+            no_truth = "every ellipse is a locator's own, accepted unchanged"
+        raise EarLabError(f"there is nothing to measure: {no_search}, and {no_truth}")
+    notes = [own_output] if truth.left_out else []
+    if planned and not folds:
+        notes.append(f"Recognition is not measured: {no_search}.")
+    return notes
 
-    def read(sample: Sample, image: Image) -> tuple[Ear | None, Any]:
-        image = to_grey(image) if setup.grey else image
-        if locator is None or setup.ears == "whole":
-            return None, describe(image, None) if describe else None
-        if setup.ears == "labelled" and sample.ear:
-            ear: Ear | None = with_side(image, sample.ear)
+
+def _locator_for(
+    setup: Setup, teachers: Sequence[Sample], given: Locator | None, progress: Progress
+) -> Locator | None:
+    if setup.ears == "whole":
+        return None
+    if setup.ears != "cpr":
+        return given or load_locator()
+    if not teachers:
+        raise EarLabError(f"the {setup.protocol} protocol sets nobody aside to train CPR")
+    return train_locator(teachers, CascadeSettings(proposals=False), progress)
+
+
+def _read(
+    result: Evaluation, wanted: Sequence[int], reader: SampleReader, progress: Progress
+) -> dict[int, Reading]:
+    readings = {}
+    samples = [result.samples[index] for index in wanted]
+    outcomes = each_image(samples, reader, "Reading ears", progress)
+    for index, outcome in zip(wanted, outcomes, strict=True):
+        if isinstance(outcome, FileError):
+            result.problems.append(outcome)
         else:
-            ear = ear_for(sample, locator.locate(image), rows[sample.image])
-        if not (ear and describe and sample.subject):
-            return ear, None
-        cut = long_axis_ellipse(locator.outline(image, ear), ear) if setup.long_axis else ear
-        return ear, describe(image, Ear(*cut.values(), ear.side))
+            readings[index], result.ears[index] = outcome, outcome.ear
+    if not readings:
+        raise EarLabError(f"no image could be read. The first: {result.problems[0]}")
+    return readings
 
-    return read
+
+def _add_detection(
+    result: Evaluation, truth: DetectionTruth, readings: Mapping[int, Reading]
+) -> None:
+    images = []
+    for image, (first, *_) in truth.rows.items():
+        judged = truth.judge(image, readings[first].located if first in readings else ())
+        images.append(judged)
+        result.detections += judged.detections()
+        if judged.located and not judged.truths:
+            what, sample = "an ear was located where there is none", judged.sample
+            result.mistakes.append(Mistake(sample, what, [("Located", sample, judged.located[0])]))
+    for each in result.detections:
+        if each.dice <= detection.FOUND_DICE:
+            what = f"Dice {each.dice:.2f} with the label" if each.ear else "no ear located"
+            views = [("Labelled", each.sample, each.truth.ear), ("Located", each.sample, each.ear)]
+            result.mistakes.append(Mistake(each.sample, what, views))
+    figures = detection.detection_figures(result.detections) if result.detections else []
+    result.figures["Detection"] = figures + detection.precision_figures(images)
+    if any(not hit for image in images if image.truths for hit in image.hits()):
+        result.notes.append("Precision counts an ear that nobody labelled as a false alarm.")
+
+
+def _copy_for(shared: Evaluation, name: str, method: Method) -> Evaluation:
+    return replace(
+        shared,
+        setup=replace(shared.setup, method=method),
+        name=name,
+        models=dict(shared.models),
+        figures=dict(shared.figures),
+        notes=list(shared.notes),
+        mistakes=list(shared.mistakes),
+    )
+
+
+def _templates(
+    samples: Sequence[Sample],
+    searched: set[int],
+    readings: Mapping[int, Reading],
+    name: str,
+    matcher: Matcher,
+) -> dict[int, Template]:
+    found = {}
+    for index in searched:
+        if isinstance(matcher, Precomputed):
+            template = matcher.look_up(samples[index])
+        else:
+            template = readings[index].templates.get(name) if index in readings else None
+        if template:
+            found[index] = template
+    return found
+
+
+def _add_searches(
+    result: Evaluation,
+    folds: Sequence[Fold],
+    templates: Mapping[int, Template],
+    matcher: Matcher,
+    progress: Progress,
+) -> None:
+    samples = result.samples
+    result.models["matcher"] = matcher.id
+    searched = {index for fold in folds for index in (*fold.gallery, *fold.probes)}
+    if failed := len(searched) - len(templates):
+        result.notes.append(
+            f"No ear came from {failed:,} of {len(searched):,} images. A search that needed one "
+            "counts as an error."
+        )
+    enrolled = ({samples[i].subject for i in fold.gallery if i in templates} for fold in folds)
+    enough_people = min(map(len, enrolled)) >= recognition.FEWEST_PEOPLE
+    if find_protocol(result.setup.protocol).all_pairs:
+        record = run_all_pairs(samples, folds[0], templates, matcher, progress)
+    else:
+        if repeated := _repeated(samples, folds):
+            result.notes.append(f"{repeated} is both enrolled and a probe, which flatters.")
+        record = run_searches(samples, folds, templates, matcher, progress, enough_people)
+    recognition.add_recognition(result, record, enough_people)
 
 
 def _repeated(samples: Sequence[Sample], folds: Sequence[Fold]) -> Path | None:
@@ -232,74 +361,14 @@ def _repeated(samples: Sequence[Sample], folds: Sequence[Fold]) -> Path | None:
     return None
 
 
-def _add_detection(result: Evaluation, judged: Sequence[int]) -> None:
-    for index in judged:
-        sample, ear = result.samples[index], result.ears.get(index)
-        if truth := sample.ear:
-            result.detections.append(detection := Detection(sample, truth, ear))
-            if detection.dice <= FOUND_DICE:
-                what = f"Dice {detection.dice:.2f} with the label" if ear else "no ear located"
-                views = [("Labelled", sample, truth), ("Located", sample, ear)]
-                result.mistakes.append(Mistake(sample, what, list(views)))
-    result.figures["Detection"] = detection_figures(result.detections)
-
-
-def _add_recognition(result: Evaluation, record: SearchResults) -> None:
-    searches, setup, figures = record.searches, result.setup, result.figures
-    result.record, trials = record, searches.trials()
-    figures["Identification"] = metrics.rank_figures(searches)
-    figures["Verification"] = metrics.verification_figures(trials, setup.fmrs)
-    if record.open_set:
-        figures["Open set"] = metrics.open_set_figures(record.open_set, setup.fpirs)
-        result.notes.append(
-            "Open set: each fifth of the people is left out of the gallery in turn, and there is "
-            "no rank limit."
-        )
-        result.ratios = cross_calibrated(trials)
-    else:
-        result.notes.append(f"Open-set figures and ratios need {FEWEST_PEOPLE} enrolled people.")
-    if result.ratios:
-        note = "each half of the people calibrated on the other"
-        figures["Likelihood ratios"] = [
-            Estimate("cllr", "Cllr", cllr(*result.ratios), unit="", note=note),
-            Estimate("cllr_min", "Cllr-min", cllr_min(*result.ratios), unit=""),
-        ]
-    ranks = searches.ranks()
-    result.mistakes += [_mistake(result, record, *each) for each in enumerate(ranks) if each[1] > 1]
-
-
-def cross_calibrated(trials: metrics.Trials) -> tuple[Array, Array] | None:
-    """Return genuine and impostor log10 ratios, or None if the scores support none.
-
-    The pairs within each half of the people are calibrated on those within the other half.
-    """
-    halves = [
-        (
-            trials.genuine[(trials.genuine_people % 2 == half) & np.isfinite(trials.genuine)],
-            trials.impostor[(trials.impostor_people % 2 == half).all(axis=0)],
-        )
-        for half in (0, 1)
-    ]
-    if not all(len(own) > 1 < len(others) and own.mean() > others.mean() for own, others in halves):
-        return None
-    first, second = (fit_logistic(*half).log10_lr for half in halves)
-    genuine, impostor = (np.append(second(a), first(b)) for a, b in zip(*halves, strict=True))
-    return genuine, impostor
-
-
-def _mistake(result: Evaluation, record: SearchResults, search: int, rank: float) -> Mistake:
-    scores, own = record.searches.scores[search], record.searches.persons[search]
-    shown = [("Probe", record.probes[search])]
-    if np.isnan(scores).all():
-        what = "no ear to search with"
-    elif np.isinf(rank):
-        what = "no ear of this subject could be enrolled"
-    else:
-        taken = int(np.nanargmax(np.where(np.arange(len(scores)) == own, np.nan, scores)))
-        what = f"taken for {record.subjects[taken]}; own rank {rank:.0f}"
-        shown += [
-            (f"{title}, score {scores[person]:.2f}", record.matches[search, person])
-            for title, person in (("Ranked first", taken), ("Same subject", own))
-        ]
-    views = [(caption, result.samples[index], result.ears.get(index)) for caption, index in shown]
-    return Mistake(views[0][1], what, views)
+def _breakdown(result: Evaluation, column: str, values: Sequence[str]) -> list[Estimate]:
+    figures = []
+    value_of = {id(sample): value for sample, value in zip(result.samples, values, strict=True)}
+    for value in sorted(set(values), key=natural_order):
+        if own := [each for each in result.detections if value_of[id(each.sample)] == value]:
+            found = detection.found_figure(own)
+            figures.append(found._replace(key=f"found[{column}={value}]", title=f"{value}: found"))
+        if result.record:
+            chosen = np.array(values) == value
+            figures += recognition.breakdown(result.record, column, value, chosen)
+    return figures

@@ -1,9 +1,8 @@
-"""Running a protocol's searches on features that were computed once."""
+"""Running a protocol's searches on templates that were made once."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,15 +11,14 @@ from earlab.core.errors import EarLabError, FileError
 from earlab.core.evaluate.metrics import Searches, Trials
 from earlab.core.evaluate.protocols import Fold
 from earlab.core.imaging.load import load_image
-from earlab.core.match.papers.classifiers import Scores
-from earlab.core.match.papers.descriptor_matcher import DescriptorMatcher
-from earlab.core.match.patch.matcher import PatchMatcher, subject_scores
+from earlab.core.match import Matcher, Scores, Template, best_per_subject
 from earlab.core.parallel import in_threads
-from earlab.core.progress import Progress, Step
+from earlab.core.progress import Progress, Step, silent
 from earlab.core.sample import Sample
 
 Result = TypeVar("Result")
 OPEN_SET_ROUNDS = 5
+MAX_SCORES = 20_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +33,8 @@ class SearchResults:
         The probe's position among the samples, and the name of its fold.
     matches : int array, [search, person]
         The position of that person's most alike image, or -1.
+    trials : Trials
+        The scores that verification is judged on.
     open_set : Trials, optional
         Searches with a fifth of the people left out of the gallery, each fifth in turn.
     """
@@ -44,7 +44,8 @@ class SearchResults:
     probes: Array
     folds: list[str]
     matches: Array
-    open_set: Trials | None
+    trials: Trials
+    open_set: Trials | None = None
 
 
 def each_image(
@@ -73,69 +74,112 @@ def each_image(
 def run_searches(
     samples: Sequence[Sample],
     folds: Sequence[Fold],
-    features: Mapping[int, Any],
-    scorer: DescriptorMatcher | PatchMatcher,
-    progress: Progress,
+    templates: Mapping[int, Template],
+    matcher: Matcher,
+    progress: Progress = silent,
     open_set: bool = False,
 ) -> SearchResults:
     """Search with every probe whose subject the fold enrols.
 
-    `features` has the vector or template of each sample that has one, by position. A probe that
-    has none, or whose subject has none enrolled, is a search that failed.
+    `templates` has the template of each sample that has one, by position. A probe that has none,
+    or whose subject has none enrolled, is a search that failed.
     """
-    named = {i: samples[i].subject or "" for fold in folds for i in (*fold.gallery, *fold.probes)}
-    subjects = sorted(set(named.values()))
-    person = np.full(len(samples), -1)
-    person[list(named)] = [*map({name: n for n, name in enumerate(subjects)}.get, named.values())]
+    used = [index for fold in folds for index in (*fold.gallery, *fold.probes)]
+    subjects, person = _number_people(samples, used)
     parts, rounds = [], []
     for number, fold in enumerate(folds):
         progress(Step("Searching", number, len(folds)))
-        rank = _ranker(fold, features, person, scorer, progress)
+        rank = _ranker(fold, templates, person, matcher, progress)
         probes = np.array(fold.probes, int)
         mated = np.isin(person[probes], person[fold.gallery])
         scores, matches = rank(np.ones(len(subjects), bool))
         parts.append((scores[mated], matches[mated], probes[mated], [fold.name] * mated.sum()))
-        for turn in range(OPEN_SET_ROUNDS * open_set):
+        for turn in range(OPEN_SET_ROUNDS if open_set else 0):
             group = (np.arange(len(subjects)) + turn) % OPEN_SET_ROUNDS
             searches = Searches(rank(group > 0).values, person[probes])
             rounds.append(_open_trials(searches, group[person[probes]], mated))
     scores, matches, probes, names = (np.concatenate(part) for part in zip(*parts, strict=True))
-    trials = [np.concatenate(part, axis=-1) for part in zip(*rounds, strict=True)]
-    searches, opened = Searches(scores, person[probes]), Trials(*trials) if trials else None
-    return SearchResults(searches, subjects, probes, names.tolist(), matches, opened)
+    searches, opened = Searches(scores, person[probes]), None
+    if rounds:
+        opened = Trials(*(np.concatenate(part, axis=-1) for part in zip(*rounds, strict=True)))
+    trials = searches.trials()
+    return SearchResults(searches, subjects, probes, names.tolist(), matches, trials, opened)
+
+
+def run_all_pairs(
+    samples: Sequence[Sample],
+    fold: Fold,
+    templates: Mapping[int, Template],
+    matcher: Matcher,
+    progress: Progress = silent,
+) -> SearchResults:
+    """Score every pair of the fold's enrolled images once, and search with each among the rest.
+
+    A subject's score is their best image's. Pairs from one photo are left out, and so are pairs of
+    one subject's opposite ears.
+    """
+    subjects, person = _number_people(samples, fold.gallery)
+    everyone = np.array(fold.gallery)
+    usable = np.array([index in templates for index in everyone])
+    alike = np.full((len(everyone), len(everyone)), -np.inf)
+    described = [templates[index] for index in everyone[usable]]
+    alike[np.ix_(usable, usable)] = matcher.score_matrix(described, described, progress)
+
+    _, photo = np.unique([str(samples[index].image) for index in everyone], return_inverse=True)
+    side = np.array([{"left": -1, "right": 1, None: 0}[samples[index].side] for index in everyone])
+    people = person[everyone]
+    same_person = people[:, None] == people
+    opposite = side[:, None] * side < 0
+    counted = (photo[:, None] != photo) & ~(same_person & opposite)
+    alike[~counted] = -np.inf
+
+    once = np.triu(counted, 1)
+    first, second = (once & same_person).nonzero()
+    one, other = (once & ~same_person & np.isfinite(alike)).nonzero()
+    strangers = np.array([people[one], people[other]], np.int32)
+    trials = Trials(alike[first, second], people[first], alike[one, other], strangers)
+
+    is_probe = (counted & same_person).any(axis=1)
+    values, rows = best_per_subject(alike[is_probe], people)
+    scored = np.isfinite(values)
+    searches = Searches(np.where(scored, values, np.nan), people[is_probe])
+    matches, names = np.where(scored, everyone[rows], -1), [fold.name] * int(is_probe.sum())
+    return SearchResults(searches, subjects, everyone[is_probe], names, matches, trials)
+
+
+def _number_people(samples: Sequence[Sample], used: Sequence[int]) -> tuple[list[str], Array]:
+    """Return the used samples' subjects, and each sample's number among them; -1 if unused."""
+    subjects = sorted({samples[index].subject or "" for index in used})
+    numbers = {name: number for number, name in enumerate(subjects)}
+    person = np.full(len(samples), -1)
+    for index in used:
+        person[index] = numbers[samples[index].subject or ""]
+    return subjects, person
 
 
 def _ranker(
     fold: Fold,
-    features: Mapping[int, Any],
+    templates: Mapping[int, Template],
     person: Array,
-    scorer: DescriptorMatcher | PatchMatcher,
+    matcher: Matcher,
     progress: Progress,
 ) -> Callable[[Array], Scores]:
     """Return a function that scores the fold's probes with only the marked people enrolled."""
-    gallery = np.array([index for index in fold.gallery if index in features], int)
-    usable = np.flatnonzero([index in features for index in fold.probes])
-    enrolled, probes = [features[i] for i in gallery], [features[fold.probes[i]] for i in usable]
-    if isinstance(scorer, PatchMatcher):
-        alike = np.empty((len(probes), len(enrolled)), np.float32)
-        for row, found in enumerate(
-            in_threads(partial(scorer.scores, references=enrolled), probes)
-        ):
-            progress(Step("Comparing", row, len(probes)))
-            alike[row] = found
+    gallery = np.array([index for index in fold.gallery if index in templates], int)
+    usable = np.flatnonzero([index in templates for index in fold.probes])
+    enrolled = [templates[index] for index in gallery]
+    probes = [templates[fold.probes[place]] for place in usable]
+    alike = matcher.score_matrix(probes, enrolled, progress) if probes and enrolled else None
 
     def rank(present: Array) -> Scores:
         shape = len(fold.probes), len(present)
-        scores = Scores(np.full(shape, np.nan, np.float32), np.full(shape, -1, np.int32))
+        scores = Scores(np.full(shape, np.nan), np.full(shape, -1, np.int32))
         kept = np.flatnonzero(present[person[gallery]])
-        if len(kept) and probes:
+        if len(kept) and alike is not None:
             people, labels = np.unique(person[gallery[kept]], return_inverse=True)
-            if isinstance(scorer, PatchMatcher):
-                values, rows = subject_scores(alike[:, kept], labels)
-            else:
-                names = [f"{label:09}" for label in labels]  # These sort as the labels do.
-                fitted = scorer.fit(np.array([enrolled[i] for i in kept]), names, progress)
-                values, rows = fitted.scores(np.array(probes))
+            names = [f"{label:09}" for label in labels]  # These sort as the labels do.
+            ranker = matcher.enrol([enrolled[place] for place in kept], names, progress)
+            values, rows = ranker.scores(probes, alike[:, kept])
             scores.values[np.ix_(usable, people)] = values
             scores.rows[np.ix_(usable, people)] = gallery[kept][rows]
         return scores

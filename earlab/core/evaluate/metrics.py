@@ -83,7 +83,7 @@ def rank_figures(searches: Searches, ranks: Sequence[int] = RANKS) -> list[Estim
 
 def verification_figures(trials: Trials, fmrs: Sequence[float] = FMRS) -> list[Estimate]:
     """Return the EER, and the FNMR at each FMR."""
-    rates, people = _error_rates(trials, fmrs), len(np.unique(trials.genuine_people))
+    rates, people = error_rates(trials, fmrs), len(np.unique(trials.genuine_people))
     note = f"{len(trials.genuine):,} genuine and {len(trials.impostor):,} impostor scores"
     figures = _at_limits("FNMR", "FMR", fmrs, rates[:, 1:], trials, "impostor scores")
     return [rate("eer", "EER", rates[:, 0], people, note), *figures]
@@ -91,7 +91,7 @@ def verification_figures(trials: Trials, fmrs: Sequence[float] = FMRS) -> list[E
 
 def open_set_figures(trials: Trials, fpirs: Sequence[float] = FPIRS) -> list[Estimate]:
     """Return the FNIR at each FPIR. An impostor score is the best in a stranger's search."""
-    rates = _error_rates(trials, fpirs)[:, 1:]
+    rates = error_rates(trials, fpirs)[:, 1:]
     return _at_limits("FNIR", "FPIR", fpirs, rates, trials, "searches for strangers")
 
 
@@ -129,11 +129,14 @@ def check_rates(rates: Sequence[float]) -> None:
             raise EarLabError(f"a false match rate is a share, such as 0.01 for 1%, not {value}")
 
 
-def _error_rates(trials: Trials, limits: Sequence[float]) -> Array:
-    """Return ``[draw, (EER, the miss rate at each limit of the false rate)]``."""
+def error_rates(trials: Trials, limits: Sequence[float], people: int = 0) -> Array:
+    """Return ``[draw, (EER, the miss rate at each limit of the false rate)]``.
+
+    Two calls that give the same number of `people` make the same draws of them.
+    """
     check_rates(limits)
     genuine, owners, impostor, pairs = trials
-    people = 1 + max(owners.max(initial=0), pairs.max(initial=0))
+    people = people or 1 + max(owners.max(initial=0), pairs.max(initial=0))
     # A pair weighs the product of its two people's draws; the last column stands for nobody.
     draws = np.pad(draw_people(people).astype(float), ((0, 0), (0, 1)), constant_values=1)
     first = np.concatenate([owners, pairs[0]]).astype(np.int32)

@@ -29,11 +29,15 @@ class Split(NamedTuple):
 
 
 class Protocol(NamedTuple):
-    """A rule that splits samples. Those with no subject are in no fold."""
+    """A rule that splits samples. Those with no subject are in no fold.
+
+    With `all_pairs`, the one fold's enrolled images are compared with each other.
+    """
 
     title: str
     summary: str
     split: Callable[[Sequence[Sample]], Split]
+    all_pairs: bool = False
 
 
 def find_protocol(name: str) -> Protocol:
@@ -52,14 +56,20 @@ def matching(samples: Sequence[Sample], rule: str) -> list[bool]:
     column, equals, values = (part.strip() for part in rule.partition("="))
     if not equals:
         raise EarLabError(f"write {rule!r} as COLUMN=VALUE, as in view=front")
-    cells = [_cells(sample).get(column.casefold()) for sample in samples]
+    cells = column_values(samples, column)
     wanted, seen = {value.strip() for value in values.split(",")}, {cell for cell in cells if cell}
-    if not seen:
-        raise EarLabError(f"no row has a value in a column named {column!r}")
     if unknown := sorted(wanted - seen):
-        some = ", ".join(sorted(seen)[:8]) + ", ..." * (len(seen) > 8)
+        some = ", ".join(sorted(seen)[:8]) + (", ..." if len(seen) > 8 else "")
         raise EarLabError(f"no row has {column} {unknown[0]!r}; the values are {some}")
     return [cell in wanted for cell in cells]
+
+
+def column_values(samples: Sequence[Sample], column: str) -> list[str | None]:
+    """Return each sample's value in a column, which some sample must have."""
+    cells = [_cells(sample).get(column.strip().casefold()) for sample in samples]
+    if not any(cells):
+        raise EarLabError(f"no row has a value in a column named {column!r}")
+    return cells
 
 
 def natural_order(text: object) -> list[str]:
@@ -119,6 +129,13 @@ def _cross_validation(samples: Sequence[Sample]) -> Split:
     return Split(_in_turn(_ears(samples), 10), [])
 
 
+def _all_pairs(samples: Sequence[Sample]) -> Split:
+    ears = _ears(samples)
+    everyone = sorted(index for ear in ears for index in ear)
+    with_mates = sorted(index for ear in ears if len(ear) > 1 for index in ear)
+    return Split([Fold("1", everyone, with_mates)], [])
+
+
 def _by_column(rule: str, samples: Sequence[Sample]) -> Split:
     fold = Fold("1", [], [])
     for index, enrolled in enumerate(matching(samples, rule)):
@@ -175,6 +192,12 @@ PROTOCOLS = {
         "Cross-validation",
         "Each image is a probe once, in up to 10 folds, with the others enrolled.",
         _cross_validation,
+    ),
+    "all-pairs": Protocol(
+        "All pairs",
+        "Every pair of images is scored once, and each image is searched for among all the others.",
+        _all_pairs,
+        all_pairs=True,
     ),
     "detection": Protocol(
         "Detection only", "Ears are located, and nobody is enrolled.", lambda _: Split([], [])

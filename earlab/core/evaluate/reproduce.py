@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earlab.core.arrays import Array, Image
+from earlab.core.arrays import Image
 from earlab.core.errors import FileError
 from earlab.core.evaluate import published
 from earlab.core.evaluate.bootstrap import Estimate
@@ -19,7 +19,7 @@ from earlab.core.geometry import Ear
 from earlab.core.imaging.find import find_images
 from earlab.core.locate import locate
 from earlab.core.locate.training import CascadeSettings, train_locator
-from earlab.core.match.papers.descriptor_matcher import parse_method
+from earlab.core.match import Template, find_matcher
 from earlab.core.progress import Progress, silent
 from earlab.core.sample import Sample
 
@@ -71,21 +71,21 @@ def reproduce_ami(
     if not any(sample.ellipse for sample in teachers):
         teachers = _all_read(each_image(teachers, _label, "Locating ears for CPR", progress))
     locator = train_locator(teachers, CascadeSettings(proposals=False), progress)
-    methods = {name: parse_method(f"{name}-lda") for name, _ in published.AMI}
+    methods = {name: find_matcher(f"{name}-lda") for name, _ in published.AMI}
 
-    def describe(_: Sample, image: Image) -> dict[tuple[str, str], Array]:
+    def describe(_: Sample, image: Image) -> dict[tuple[str, str], Template]:
         ears: dict[str, Ear | None] = {"cpr": locator.locate(image)[0], "whole": None}
-        return {(n, c): m.features(image, ears[c]) for n, m in methods.items() for c in ears}
+        return {(n, c): m.template(image, ears[c]) for n, m in methods.items() for c in ears}
 
     tested = sorted({index for fold in folds for index in (*fold.gallery, *fold.probes)})
     read = _all_read(each_image([samples[i] for i in tested], describe, "Describing", progress))
     for (name, classifier), figures in published.AMI.items():
-        method = parse_method(f"{name}-{classifier}")
+        method = f"{name}-{classifier}"
         for condition, (eer, rank_1) in zip(("cpr", "whole"), figures, strict=True):
             features = {i: each[name, condition] for i, each in zip(tested, read, strict=True)}
-            record = run_searches(samples, folds, features, method, progress)
-            ours = verification_figures(record.searches.trials(), ())[0]
-            row = _row("AMI", method.name, condition, record, rank_1)
+            record = run_searches(samples, folds, features, find_matcher(method), progress)
+            ours = verification_figures(record.trials, ())[0]
+            row = _row("AMI", method, condition, record, rank_1)
             yield row._replace(eer=ours, published_eer=eer)
 
 
@@ -95,14 +95,15 @@ def reproduce_delhi(
     """Yield Benzaoui, Hezil and Boukrouche's rows for ``Delhi-1`` or ``Delhi-2``."""
     strips = _all_read(each_image(samples, lambda _, image: image, "Reading", progress))
     for name, kernels in published.DELHI.items():
-        methods = [parse_method(f"{name}-{kernel}") for kernel in ("svm", "rbf")]
-        features = {index: methods[0].features(strip, None) for index, strip in enumerate(strips)}
+        methods = [f"{name}-{kernel}" for kernel in ("svm", "rbf")]
+        describer = find_matcher(methods[0])  # The two kernels read the same features.
+        features = {index: describer.template(strip, None) for index, strip in enumerate(strips)}
         for method, figures in zip(methods, kernels, strict=True):
             for (column, protocol), rank_1 in zip(published.DELHI_COLUMNS, figures, strict=True):
                 if column == dataset:
                     folds = PROTOCOLS[protocol].split(samples).folds
-                    record = run_searches(samples, folds, features, method, progress)
-                    yield _row(dataset, method.name, protocol, record, rank_1)
+                    record = run_searches(samples, folds, features, find_matcher(method), progress)
+                    yield _row(dataset, method, protocol, record, rank_1)
 
 
 def _label(sample: Sample, image: Image) -> Sample:

@@ -6,12 +6,12 @@ import pytest
 
 from earlab.core.errors import EarLabError
 from earlab.core.evaluate.charts import charts
-from earlab.core.evaluate.detection import Detection, detection_figures, ear_for
+from earlab.core.evaluate.detection import Detection, JudgedImage, TrueEar, detection_figures
 from earlab.core.evaluate.evaluation import Setup, evaluate
 from earlab.core.files import shipped
 from earlab.core.geometry import Ear
 from earlab.core.imaging.load import load_image, save_image
-from earlab.core.match.patch.matcher import load_matcher
+from earlab.core.match import load_matcher
 from earlab.core.sample import Sample
 from earlab.workspace.formats.manifest import read_manifest
 
@@ -23,7 +23,8 @@ def test_detection_errors_are_in_ear_lengths_and_degrees():
     near = replace(truth, cx=103, cy=104, angle=-176)
     ears = [near, near, replace(near, side="right"), replace(truth, cx=400), None]
     figures = {
-        f.key: f.value for f in detection_figures([Detection(sample, truth, e) for e in ears])
+        f.key: f.value
+        for f in detection_figures([Detection(sample, TrueEar(truth), e) for e in ears])
     }
     assert figures.pop("dice") == pytest.approx(0.92, abs=0.02)
     assert figures == pytest.approx(
@@ -33,8 +34,9 @@ def test_detection_errors_are_in_ear_lengths_and_degrees():
 
 def test_one_row_is_judged_by_the_best_ear_alone():
     best, second = Ear(10, 10, 5, 3, 0, "left"), Ear(90, 10, 5, 3, 0, "right")
-    for sample in (Sample(Path("a"), ellipse=second), Sample(Path("a"), side="right")):
-        assert [ear_for(sample, [best, second], rows) for rows in (1, 2)] == [best, second]
+    row = Sample(Path("a")), TrueEar(second)
+    for rows, expected in ((1, best), (2, second)):
+        assert JudgedImage(row[0], [row] * rows, [best, second]).detections()[0].ear == expected
 
 
 def test_scores_are_the_matchers_own():

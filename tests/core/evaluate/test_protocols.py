@@ -17,7 +17,7 @@ def names(samples, positions, subject):
     return [samples[i].image.stem for i in positions if samples[i].subject == subject]
 
 
-@pytest.mark.parametrize("name", sorted(PROTOCOLS.keys() - {"ami", "detection"}))
+@pytest.mark.parametrize("name", sorted(PROTOCOLS.keys() - {"all-pairs", "ami", "detection"}))
 def test_no_image_has_two_roles(name):
     samples = people(90, 7)
     folds, training = find_protocol(name).split(samples)

@@ -1,22 +1,25 @@
 """The Evaluate tab: figures with their intervals, plots, and the errors behind them."""
 
+import html
 from collections.abc import Sequence
 from datetime import datetime
+from pathlib import Path
 
-from PySide6.QtWidgets import QComboBox, QTabWidget
+from PySide6.QtWidgets import QComboBox, QLineEdit, QTabWidget
 
 from earlab.core.evaluate import charts
-from earlab.core.evaluate.evaluation import Evaluation, Setup, evaluate
+from earlab.core.evaluate.evaluation import Setup, evaluate_methods
 from earlab.core.evaluate.protocols import PROTOCOLS
-from earlab.core.match.papers.descriptor_matcher import METHODS
+from earlab.core.evaluate.results import MethodComparison
+from earlab.core.match import METHODS, Method
 from earlab.core.progress import Progress
+from earlab.core.sample import Sample
 from earlab.gui.pages.train.mistakes import Mistakes
 from earlab.gui.pages.train.source import Source
 from earlab.gui.pages.train.task import FigureTable, Task, form
 from earlab.gui.state.app_state import AppState
 from earlab.gui.widgets import dialogs
 from earlab.gui.widgets.basic import (
-    ElidedLabel,
     EmptyState,
     Heading,
     PlainLabel,
@@ -30,7 +33,8 @@ from earlab.gui.widgets.basic import (
 )
 from earlab.gui.widgets.plots import Plot
 from earlab.gui.widgets.theme import MARGIN
-from earlab.reports.evaluation import write_results
+from earlab.reports import evaluation as reports
+from earlab.workspace.method_files import read_features, read_scores
 
 _EARS = {
     "Located": "located",
@@ -38,10 +42,15 @@ _EARS = {
     "By a newly trained CPR": "cpr",
     "Whole images": "whole",
 }
+_FILES = {
+    "A network (.onnx)…": ("model", [".onnx", ".npz"]),
+    "A file of features…": ("features", [".csv", ".npy"]),
+    "A file of scores…": ("scores", [".csv", ".npy"]),
+}
 
 
 class Evaluating(Task):
-    """Measures the workspace's locator, and any method, on the chosen labels."""
+    """Measures the workspace's locator, and one method or two, on the chosen labels."""
 
     def __init__(self, app_state: AppState, source: Source) -> None:
         advice = (
@@ -51,10 +60,18 @@ class Evaluating(Task):
         super().__init__(
             app_state, source, "Evaluate", EmptyState("Measure on your own images", advice)
         )
-        self.evaluation: Evaluation | None = None
-        self.method = chooser("Method", {method_title(name): name for name in METHODS})
+        self.results_shown: MethodComparison | None = None
+        self._files: dict[str, tuple[str, Path]] = {}
+        methods = {method_title(name): name for name in METHODS}
+        files = {title: title for title in _FILES}
+        self.method = chooser("Method", methods | files)
+        self.beside = chooser("A second method, to compare", {"Nothing": ""} | files | methods)
+        for box in (self.method, self.beside):
+            box.activated.connect(lambda _, box=box: self._ask_file(box))
+        self.by = QLineEdit(placeholderText="A column, such as side")
+        self.by.setAccessibleName("Break down by")
         self.protocol = chooser("Protocol", {each.title: name for name, each in PROTOCOLS.items()})
-        for box in (self.method, self.protocol):
+        for box in (self.method, self.beside, self.protocol):
             box.setEditable(True)
             box.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
         self.ears, self._rule = chooser("Ears", _EARS), PlainLabel(tone="muted", wrap=True)
@@ -62,61 +79,100 @@ class Evaluating(Task):
             tick_box("Normalise by the long axis"),
             tick_box("Drop colour"),
         )
-        self.save = button("Save the results…", self._save, "The table, JSON, scores and plots")
+        self.save = button("Save the results…", self._save, "The tables, scores and plots")
         self.notes = PlainLabel(tone="muted", wrap=True)
-        fields = form({"Method": self.method, "Ears": self.ears, "Protocol": self.protocol})
+        fields = form(
+            {
+                "Method": self.method,
+                "Beside": self.beside,
+                "Ears": self.ears,
+                "Protocol": self.protocol,
+                "Group by": self.by,
+            }
+        )
         settings = Heading("Test"), fields, self._rule, self.long_axis, self.grey, self.go
         self.form.setLayout(column(*settings, None, self.notes, self.save))
 
-        self.title, self.mistakes = ElidedLabel(), Mistakes(app_state)
+        self.title, self.mistakes = PlainLabel(wrap=True), Mistakes(app_state)
         self.table, self.tabs = (
             FigureTable("Figures", ["Figure", "Value", "95% interval"]),
             QTabWidget(),
         )
         self.plots: dict[str, Plot] = {}
         self._charts: Sequence[charts.Chart] = ()
-        top = row((column(self.title, self.table), 1), (self.tabs, 1), gap=MARGIN)
-        self.results.setLayout(column((top, 8), (self.mistakes, 5), margin=MARGIN, gap=MARGIN))
+        top = row((self.table, 1), (self.tabs, 1), gap=MARGIN)
+        self.results.setLayout(
+            column(self.title, (top, 8), (self.mistakes, 5), margin=MARGIN, gap=MARGIN)
+        )
         self.protocol.currentTextChanged.connect(self.refresh)
         self.tabs.currentChanged.connect(self._draw)
         self.refresh()
 
     def start(self) -> None:
         read, workspace = self.source.reader(), self.app_state.workspace
-        method, protocol = _named(self.method), _named(self.protocol)
+        names = [name for name in (_named(self.method), _named(self.beside)) if name]
+        protocol, files = _named(self.protocol), dict(self._files)
         options = self.ears.currentData(), self.long_axis.isChecked(), self.grey.isChecked()
+        by = tuple(filter(None, (column.strip() for column in self.by.text().split(","))))
 
-        def work(progress: Progress) -> tuple[Evaluation, list[charts.Chart]]:
-            setup = Setup(method, protocol, *options)
-            result = evaluate(read(), setup, workspace.locator(), workspace.matcher(), progress)
-            return result, charts.charts(result)
+        def work(progress: Progress) -> tuple[MethodComparison, list[charts.Chart], list[str]]:
+            samples, setup = read(), Setup("default", protocol, *options, by=by)
+            methods = [_method(*files[name], samples) if name in files else name for name in names]
+            models = workspace.locator(), workspace.matcher()
+            result = evaluate_methods(samples, methods, setup, *models, progress)
+            return result, charts.charts(*result.evaluations.values()), reports.conditions(result)
 
-        title = " · ".join(box.currentText() for box in (self.method, self.ears, self.protocol))
-        self.run("Evaluating", work, lambda made: self._show(*made, title))
+        self.run("Evaluating", work, lambda made: self._show(*made))
 
     def forget(self) -> None:
         """Drop the result, which belonged to another workspace."""
-        self.evaluation = None
+        self.results_shown = None
         self.refresh()
 
     def refresh(self) -> None:
         super().refresh()
-        known, result = PROTOCOLS.get(_named(self.protocol)), self.evaluation
+        known, result = PROTOCOLS.get(_named(self.protocol)), self.results_shown
         typed = "Type COLUMN=VALUE, such as view=front, to enrol the rows that match."
         self._rule.setText(known.summary if known else typed)
-        self.notes.setText("\n\n".join(_notes(result)) if result else "")
+        self.notes.setText("\n\n".join(reports.notes(result)) if result else "")
         self.save.setEnabled(result is not None)
         self.views.setCurrentIndex(int(result is not None))
 
-    def _show(self, result: Evaluation, made: list[charts.Chart], title: str) -> None:
-        self.evaluation, self._charts = result, ()
-        self.title.setText(title)
+    def _ask_file(self, box: QComboBox) -> None:
+        """If the user chose one of `_FILES`, ask for the file, and put it in the list."""
+        if box.currentText() not in _FILES:
+            return
+        kind, suffixes = _FILES[box.currentText()]
+        path = dialogs.open_file(self, "Choose a method", dialogs.file_kind("Methods", suffixes))
+        if path:
+            self._files[str(path)] = kind, path
+            if box.findText(path.name) >= 0:
+                box.removeItem(box.findText(path.name))
+            box.addItem(path.name, str(path))
+        box.setCurrentIndex(box.count() - 1 if path else 0)
+
+    def _fill_table(self, result: MethodComparison) -> None:
+        names, heading = list(result.evaluations), ""
         self.table.clear()
-        for heading, figures in result.figures.items():
-            self.table.add([heading], bold=True)
-            for figure in figures:
-                tip = "\n".join(filter(None, [figure.title, figure.note]))
-                self.table.add([figure.title, *figure.shown()], tip)
+        self.table.setHeaderLabels(["Figure", *(names if names[1:] else ["Value", "95% interval"])])
+        for figure_row in reports.figure_rows(result):
+            if figure_row.heading != heading:
+                heading = figure_row.heading
+                self.table.add([heading], bold=True)
+            figures = figure_row.by_method
+            tips = [f"{name}: {figure} {figure.note}".strip() for name, figure in figures.items()]
+            if not names[1:]:
+                cells = list(figures[names[0]].shown())
+            elif len(figures) == 1 and result.differences:  # A difference needs its interval.
+                cells = [str(figures[name]) if name in figures else "" for name in names]
+            else:
+                cells = [figures[name].shown()[0] if name in figures else "" for name in names]
+            self.table.add([figure_row.title, *cells], "\n".join([figure_row.title, *tips]))
+
+    def _show(self, result: MethodComparison, made: list[charts.Chart], lines: list[str]) -> None:
+        self.results_shown, self._charts = result, ()
+        self.title.setText("  ·  ".join(lines))
+        self._fill_table(result)
         while old := self.tabs.widget(0):
             self.tabs.removeTab(0)
             old.deleteLater()
@@ -124,8 +180,8 @@ class Evaluating(Task):
         for chart in made:
             self.tabs.addTab(panel(column()), chart.name)
         self.refresh()
-        self.mistakes.list_mistakes(result.mistakes)
-        for problem in result.problems[:100]:
+        self.mistakes.list_mistakes(result.first.mistakes)
+        for problem in result.first.problems[:100]:
             self.app_state.messages.error(problem)
 
     def _draw(self, index: int) -> None:
@@ -139,18 +195,18 @@ class Evaluating(Task):
         chart = self._charts[index]
         plot = self.plots[chart.name] = Plot(chart.across.title, chart.up.title)
         for series, (name, points) in enumerate(chart.curves.items()):
-            plot.curve(name or None, series).setData(*points)
+            plot.curve(html.escape(name), series).setData(*points)
         plot.item.setRange(xRange=chart.across.limits, yRange=chart.up.limits, padding=0.04)
         for side, axis in (("bottom", chart.across), ("left", chart.up)):
             plot.item.getAxis(side).setTicks(axis.ticks and [list(axis.ticks.items())])
         layout.addWidget(plot)
 
     def _save(self) -> None:
-        result = self.evaluation
+        result = self.results_shown
         if result and (parent := dialogs.open_folder(self, "Save the results in a new folder in")):
             folder = parent / f"evaluation-{datetime.now():%Y-%m-%d-%H%M%S}"
             self.app_state.jobs.start(
-                lambda _: write_results(folder, result),
+                lambda _: reports.write_results(folder, result),
                 lambda _: self.app_state.messages.info(f"Saved the results in {folder}."),
                 title="Saving the results",
             )
@@ -158,9 +214,11 @@ class Evaluating(Task):
 
 def _named(box: QComboBox) -> str:
     """Return the chosen entry's name, or what the user typed in its place."""
-    return str(box.itemData(box.findText(box.currentText())) or box.currentText())
+    index = box.findText(box.currentText())
+    return box.currentText().strip() if index < 0 else str(box.itemData(index))
 
 
-def _notes(result: Evaluation) -> list[str]:
-    figures = (figure for group in result.figures.values() for figure in group)
-    return [f"{x.title}: {x.note}." for x in figures if x.value is None] + result.notes
+def _method(kind: str, path: Path, samples: list[Sample]) -> Method:
+    if kind == "features":
+        return read_features(path, samples)
+    return read_scores(path, samples) if kind == "scores" else path

@@ -7,11 +7,12 @@ from PySide6.QtWidgets import QWidget
 
 from earlab.core.arrays import Image
 from earlab.core.errors import FileError
-from earlab.core.evaluate.evaluation import Mistake
+from earlab.core.evaluate.results import Mistake
 from earlab.core.geometry import Ear
 from earlab.core.progress import Progress
 from earlab.gui.pages.train.task import FigureTable
 from earlab.gui.state.app_state import AppState
+from earlab.gui.state.requests import CompareRequest
 from earlab.gui.widgets.basic import ElidedLabel, button, column, counted, panel, row, tooltip
 from earlab.gui.widgets.canvas import Canvas, EllipseEditor
 
@@ -104,4 +105,4 @@ class Mistakes(QWidget):
                 replace(sample, ellipse=ear, side=ear.side) if ear else sample
                 for _, sample, ear in chosen.views[:2]
             ]
-            self._app_state.open_page("Compare").compare(*pair)
+            self._app_state.send(CompareRequest(*pair))

@@ -42,7 +42,7 @@ class TrainPage(Page):
 
     def activated(self) -> None:
         self.source.recount()
-        self.training.refresh()
+        self.training.read_models()
 
     def take_drop(self, paths: list[Path]) -> bool:
         if taken := len(paths) == 1 and paths[0].suffix.lower() == ".csv":

@@ -12,8 +12,8 @@ from earlab.gui.state.app_state import AppState
 from earlab.gui.state.messages import explain
 from earlab.gui.widgets import dialogs
 from earlab.gui.widgets.basic import Heading, PlainLabel, chooser, column, counted
-from earlab.reports.evaluation import workspace_samples
 from earlab.workspace.datasets import read_samples
+from earlab.workspace.evaluation_samples import workspace_samples
 
 _NONE = "None yet. Check some ears on the Annotate page, enrol a gallery, or choose a manifest."
 

@@ -1,15 +1,13 @@
 """The Train tab: watch the error fall, compare with the current model, then adopt or save."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from PySide6.QtWidgets import QHeaderView, QSpinBox
 
-from earlab.core.evaluate.bootstrap import Estimate
 from earlab.core.evaluate.challenge import LocatorComparison, challenge_locator
 from earlab.core.locate.cpr.boosting import LIMITS, CascadeSettings
 from earlab.core.match.patch.adapt import Adaptation, adapt_matcher
-from earlab.core.outputs import write_output
 from earlab.core.progress import Step
 from earlab.gui.pages.train.source import Source
 from earlab.gui.pages.train.task import FigureTable, Task, form
@@ -63,11 +61,12 @@ class Training(Task):
         super().__init__(app_state, source, "Train", EmptyState("Train on your own labels", advice))
         self.trained: Trained | None = None
         self._errors: list[float] = []
+        self._adopted: dict[Kind, str | None] = {}
         self.kind = chooser("Model", {"Locator": "locator", "Matcher": "matcher"})
         self.numbers = {name: _number(name, tip) for name, tip in _SETTINGS.items()}
         self.proposals = tick_box(
             "Start from the networks' proposals",
-            True,
+            CascadeSettings().proposals,
             "Without them, CPR suits only images framed like these",
         )
         self.whole = tick_box("Images are normalised ears")
@@ -79,7 +78,7 @@ class Training(Task):
 
         self.plot = Plot("Stage", "Training error (% of the ear's length)")
         self.curve, self.table = self.plot.curve(), FigureTable("Comparison", ["", "", "New"])
-        self.table.setFixedHeight(7 * (self.fontMetrics().height() + 4))
+        self.table.setFixedHeight(9 * (self.fontMetrics().height() + 4))
         self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.verdict = PlainLabel(wrap=True)
         self.adopt = button("Adopt the new model", self._adopt, "Use it in this workspace")
@@ -88,6 +87,7 @@ class Training(Task):
         parts = column((self.plot, 1000), self.table, footer, None, margin=MARGIN, gap=MARGIN)
         self.results.setLayout(parts)
         self.kind.currentIndexChanged.connect(self.refresh)
+        app_state.models_changed.connect(self.read_models)
 
     def start(self) -> None:
         read, workspace, self._errors = self.source.reader(), self.app_state.workspace, []
@@ -107,6 +107,18 @@ class Training(Task):
             self._stepped,
         )
 
+    def read_models(self) -> None:
+        """Find out which models the workspace uses."""
+        models = self.app_state.workspace.models
+
+        def done(adopted: dict[Kind, str | None]) -> None:
+            self._adopted = adopted
+            self.refresh()
+
+        self.app_state.jobs.start(
+            lambda _: {kind: models.adopted(kind) for kind in get_args(Kind)}, done, lane=self
+        )
+
     def forget(self) -> None:
         """Drop the result, which belonged to another workspace."""
         self.trained = None
@@ -115,7 +127,7 @@ class Training(Task):
     def refresh(self) -> None:
         super().refresh()
         kind, shown = self._kind(), None if self.job else self.trained
-        adopted = self.app_state.workspace.store.setting(kind)
+        adopted = self._adopted.get(kind)
         self._cascade.setVisible(kind == "locator")
         self.whole.setVisible(kind == "matcher")
         self.kind.setEnabled(not self.job)
@@ -127,14 +139,12 @@ class Training(Task):
         self.plot.setVisible((shown.kind if shown else kind) == "locator")
         self._draw(shown.errors if shown else self._errors)
         self.table.clear()
-        self.table.setHeaderLabels(
-            ["On people held out", shown.rival if shown else "Current", "New"]
-        )
+        self.table.setHeaderLabels(["Held out", shown.rival if shown else "Current", "New"])
         for cells in shown.rows if shown else ():
             self.table.add(cells)
         self.verdict.say(*shown.verdict if shown else ("Training…", "muted"))
         self.save.setEnabled(bool(shown))
-        in_use = shown and self.app_state.workspace.store.setting(shown.kind) == shown.model.id
+        in_use = shown and self._adopted.get(shown.kind) == shown.model.id
         self.adopt.setEnabled(bool(shown and not in_use))
 
     def _kind(self) -> Kind:
@@ -156,11 +166,9 @@ class Training(Task):
         pairs = zip(
             *(each.figures["Detection"] for each in (result.current, result.new)), strict=True
         )
-        rows = [(old.title, _cell(old), _cell(new)) for old, new in pairs]
-        low, high = result.gain.interval or (0, 0)
-        words, tone = _judge(low > 0, high < 0)
-        change = f"mean Dice changes by {result.gain.value:+.3f} ({low:+.3f} to {high:+.3f})"
-        verdict = f"{words}: on {result.people} people held out, {change}.", tone
+        rows = [(old.title, str(old), str(new)) for old, new in pairs]
+        tone: Tone = "good" if result.better else "warning" if result.worse else "text"
+        verdict = result.verdict(), tone
         self.trained = Trained("locator", result.locator, "Current", rows, verdict, self._errors)
         for problem in result.new.problems:
             self.app_state.messages.error(problem)
@@ -184,7 +192,6 @@ class Training(Task):
             self.app_state.messages.info(
                 f"This workspace now uses the {'new' if model else 'shipped'} {kind}."
             )
-            self.refresh()
 
         self.app_state.jobs.start(lambda _: models.adopt(kind, model), done)
 
@@ -200,10 +207,7 @@ class Training(Task):
                     f"{target} exists: choose it by that name to replace it"
                 )
                 return
-            self.app_state.jobs.start(
-                lambda _: write_output(target, trained.model.to_bytes(), force=True),
-                lambda _: self.app_state.messages.info(f"Saved {target}."),
-            )
+            self.app_state.save_output(target, lambda _: trained.model.to_bytes())
 
 
 def _number(name: str, tip: str) -> QSpinBox:
@@ -213,14 +217,3 @@ def _number(name: str, tip: str) -> QSpinBox:
     box.setRange(int(name in LIMITS), LIMITS.get(name, 999_999))
     box.setValue(getattr(CascadeSettings(), name))
     return box
-
-
-def _cell(figure: Estimate) -> str:
-    value, interval = figure.shown()
-    return f"{value}  ({interval})" if interval else value
-
-
-def _judge(better: bool, worse: bool) -> tuple[str, Tone]:
-    if better:
-        return "The new locator is better", "good"
-    return ("The new locator is worse", "warning") if worse else ("No clear difference", "text")

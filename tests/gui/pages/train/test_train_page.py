@@ -1,6 +1,7 @@
 import shutil
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
@@ -117,7 +118,7 @@ def test_a_click_on_an_error_opens_its_images(page_on, settle, tmp_path, monkeyp
         evaluating.tabs.setCurrentIndex(index)
     assert list(evaluating.plots) == ["CMC", "DET", "Open set", "Tippett", "Dice"]
     shown = evaluating.plots["CMC"].item.curves[0].getData()[1][0]
-    assert shown == pytest.approx(evaluating.evaluation.figure("rank_1").value)
+    assert shown == pytest.approx(evaluating.results_shown.first.figure("rank_1").value)
 
     monkeypatch.setattr(dialogs, "open_folder", lambda *_: tmp_path)
     click(evaluating.save)
@@ -127,3 +128,25 @@ def test_a_click_on_an_error_opens_its_images(page_on, settle, tmp_path, monkeyp
     settle(window)
     assert window.pages["Compare"].isVisible()
     assert window.banner.problems == []
+
+
+def test_a_file_of_features_is_measured_beside_a_method(page_on, settle, tmp_path, monkeypatch):
+    window, page = page_on(LEFT)
+    evaluating = page.evaluating
+    page.tabs.setCurrentWidget(evaluating)
+    people = sorted({sample.subject for sample in LEFT})
+    np.save(tmp_path / "perfect.npy", np.eye(12)[[people.index(s.subject) for s in LEFT]])
+    monkeypatch.setattr(dialogs, "open_file", lambda *_: tmp_path / "perfect.npy")
+    evaluating.method.setCurrentText("ulbp-nn")
+    evaluating.beside.setCurrentIndex(1)
+    QTest.keyClick(evaluating.beside, Qt.Key_Down)
+    QTest.keyClicks(evaluating.by, "side")
+    click(evaluating.go)
+    settle(window)
+    assert list(evaluating.results_shown.evaluations) == ["ulbp-nn", "perfect"]
+    assert "the shipped locator" in evaluating.title.text()
+    rank_1, difference = evaluating.table.findItems("Rank-1", Qt.MatchExactly)
+    assert rank_1.text(2) == "100.00%"
+    assert difference.text(2).startswith(f"{100 - float(rank_1.text(1)[:-1]):+.2f} (")
+    assert evaluating.table.findItems("left: rank-1", Qt.MatchExactly)
+    assert len(evaluating.plots["CMC"].item.curves) == 2
