@@ -1,17 +1,18 @@
-"""Picking a clip's frames for labelling."""
+"""Picking the frames of a clip in which something has changed."""
 
 import math
 from collections.abc import Iterator
 
 import cv2
 
+from earlab.core.arrays import Image
 from earlab.core.errors import EarLabError
 from earlab.core.imaging.load import to_grey
 from earlab.core.imaging.video import Clip, Still
 from earlab.core.imaging.warp import fit_within
 from earlab.core.progress import Progress, Step, silent
 
-_SKETCH_PX = 96
+_SKETCH_PX = 160
 _CHANGED = 12  # Grey levels, in a sketch small enough to average noise away.
 
 
@@ -40,7 +41,18 @@ def sample_frames(
             continue
         due_s = now_s + every_s - 0.0005
         still = clip.still(frame, pixel_aspect=pixel_aspect)
-        sketch = to_grey(fit_within(still.image, _SKETCH_PX))
-        if last is None or last.shape != sketch.shape or cv2.absdiff(sketch, last).max() > _CHANGED:
-            last = sketch
+        if differ(scene := sketch(still.image), last):
+            last = scene
             yield still
+
+
+def sketch(image: Image) -> Image:
+    """Return a small grey copy, for `differ`."""
+    return to_grey(fit_within(image, _SKETCH_PX))
+
+
+def differ(scene: Image, before: Image | None) -> bool:
+    """Return whether anything has moved between two sketches."""
+    if before is None or before.shape != scene.shape:
+        return True
+    return bool(cv2.absdiff(scene, before).max() > _CHANGED)

@@ -32,6 +32,7 @@ MAX_STRETCH = 4
 ASSUMED_RATE = 25
 """Frames a second, only for pacing the playing and searching of a clip that has no clock."""
 
+_SKIMMED_RATE = 20
 # A playlist would name other files or addresses, which are no part of the exhibit.
 _OPTIONS = {"protocol_whitelist": "none"}
 _TEXT_FORMATS = ("tty", "bin", "xbin", "adf", "idf")  # FFmpeg would draw these as a terminal does.
@@ -186,9 +187,17 @@ class Clip:
             index = int((time_s + 0.0005 - self._start_s()) * self.rate)
         return min(max(index, self.first_index), len(self) - 1)
 
-    def frames(self, start: int = 0) -> Iterator[Frame]:
-        """Yield the frames from `start` on, leaving out those that cannot be decoded."""
+    def frames(self, start: int = 0, skim: bool = False) -> Iterator[Frame]:
+        """Yield the frames from `start` on, leaving out those that cannot be decoded.
+
+        To `skim` is to use every core and, where frames are many, to pass over those from which
+        no other is predicted.
+        """
         with self._opened() as (container, video):
+            if skim:
+                video.codec_context.thread_type = "AUTO"
+                if self._seekable and self._reorders and self.rate >= _SKIMMED_RATE:
+                    video.codec_context.skip_frame = "NONREF"
             read = self._by_timestamp if self._seekable else self._by_counting
             yield from (frame for frame in read(container, video, start) if frame.index >= start)
 
@@ -201,15 +210,16 @@ class Clip:
         return frame
 
     def still(
-        self, frame: Frame, field: Field | None = None, pixel_aspect: float | None = None
+        self, frame: Frame, field: Field | None = None, pixel_aspect: float | None = None, exact: bool = True
     ) -> Still:
         """Return a frame's picture; by default its first field, at the clip's pixel aspect.
 
         A field is taken before anything is resized. The aspect is corrected only by enlarging.
+        Without `exact` it is quicker, but the levels may differ a little between processors.
         """
         field = field or self.fields[0]
         aspect = self.pixel_aspect if pixel_aspect is None else pixel_aspect
-        pixels, (across, down) = _square_pixels(frame.decoded, field, aspect)
+        pixels, (across, down) = _square_pixels(frame.decoded, field, aspect, exact)
         return Still(
             _oriented(pixels, self._to_display),
             frame.index,
@@ -349,7 +359,7 @@ def _video_tracks(container: InputContainer, chosen: int) -> tuple[int, ...]:
 
 
 def _square_pixels(
-    frame: av.VideoFrame, field: Field, aspect: float
+    frame: av.VideoFrame, field: Field, aspect: float, exact: bool = True
 ) -> tuple[Image, tuple[float, float]]:
     """Return a frame or field in RGB, and how much it was enlarged across and down."""
     if not 1 / MAX_STRETCH <= aspect <= MAX_STRETCH:
@@ -357,8 +367,9 @@ def _square_pixels(
     if field not in ("whole", "top", "bottom"):
         raise EarLabError(f"a field is whole, top or bottom, not {field!r}")
     recorded = frame if field == "whole" else decoding.one_field(frame, field)
-    exact = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.BITEXACT
-    rgb = VideoReformatter().reformat(recorded, format="rgb24", interpolation=exact)
+    rounding = Interpolation.ACCURATE_RND | Interpolation.BITEXACT if exact else 0
+    flags = Interpolation.BILINEAR | rounding
+    rgb = VideoReformatter().reformat(recorded, format="rgb24", interpolation=flags)
     pixels: Image = rgb.to_ndarray()
     width, height = round(frame.width * max(1, aspect)), round(frame.height / min(1, aspect))
     if (width, height) != (rgb.width, rgb.height):

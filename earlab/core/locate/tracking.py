@@ -1,57 +1,70 @@
-"""Finding every ear in a clip: search now and then, and follow each ear in between."""
+"""Finding every ear in a clip: search now and then, and follow each ear in between.
+
+The clip is cut into short stretches. Other threads search each stretch's last frame, while this
+one decodes and follows. An ear that a search finds anew is followed back to where it came in.
+"""
 
 import math
-from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
+from typing import NamedTuple
 
-import cv2
+import numpy as np
 
 from earlab.core.arrays import Image
-from earlab.core.geometry import Box, Ear
-from earlab.core.imaging.video import Clip, Still
+from earlab.core.geometry import Ear
+from earlab.core.imaging.sampling import differ, sketch
+from earlab.core.imaging.video import Clip, Frame, Still
+from earlab.core.imaging.warp import BLANK
+from earlab.core.locate.following import Follower, overlap
 from earlab.core.locate.locator import Locator
 from earlab.core.locate.tracks import Track, TrackedEar
-from earlab.core.normalize import normalize
+from earlab.core.parallel import threads
 from earlab.core.progress import Progress, Step, silent
-from earlab.core.quality import detail_px
 
 SEARCH_EVERY_S, FOLLOW_EVERY_S = 0.5, 0.075
-_OPEN_ASPECT = 0.55  # An ear that faces the camera is at least this wide for its height.
+_DEEPLY_EVERY_S = 0.9
+_UNCHANGED_S = 3  # How long a scene in which nothing moves goes unsearched.
+_AHEAD = 6  # Stretches that may be held in memory.
+_SURE = 0.9
+_LISTED, _LISTED_APART_S = 4, 0.3
+
+_Looks = Sequence[tuple[Still, float]]  # Pictures with their times.
+
+
+class _Stretch(NamedTuple):
+    """Frames to follow ears through, and whether and how to search the last, which is `end`."""
+
+    frames: list[Frame]
+    end: Still
+    search: bool
+    deeply: bool
 
 
 def find_tracks(
     clip: Clip, locator: Locator, pixel_aspect: float | None = None, progress: Progress = silent
 ) -> list[Track]:
-    """Return every track of an ear in a clip, in the order of first showing."""
-    live, ended = list[list[TrackedEar]](), list[list[TrackedEar]]()
-    searched = followed = -math.inf
-    for frame in clip.frames():
-        progress(Step("Finding the ears", frame.index, len(clip)))
-        now = clip.pace_s(frame.index)
-        search = now - searched >= SEARCH_EVERY_S
-        if not (search or (live and now - followed >= FOLLOW_EVERY_S)):
-            continue
-        still, followed = clip.still(frame, pixel_aspect=pixel_aspect), now
-        before, live = live, []
-        for track in before:
-            ear = _follow(locator, still.image, track[-1].ear)
-            if ear and not any(_overlap(ear, other[-1].ear) for other in live):
-                track.append(_sighting(still, ear))
-                live.append(track)
-            else:
-                ended.append(track)
-        if search:
-            searched = now
-            for ear in locator.locate(still.image):
-                if not any(_overlap(ear, track[-1].ear) for track in live):
-                    live.append([_sighting(still, ear)])
-    tracks = []
+    """Return every track of an ear in a clip, in the order of first showing.
+
+    Parameters
+    ----------
+    pixel_aspect
+        In place of the clip's own.
+    """
     aspect = clip.pixel_aspect if pixel_aspect is None else pixel_aspect
-    for number, ears in enumerate(sorted(ended + live, key=lambda ears: ears[0].index), 1):
-        side = Counter(seen.ear.side for seen in ears).most_common(1)[0][0]
-        numbered = tuple(replace(seen, track=number) for seen in ears)
-        tracks.append(Track(number, side, numbered, clip.stream, aspect))
-    return tracks
+    tracker, stretches = _Tracker(locator), _stretches(clip, aspect, progress)
+    with threads() as workers:
+        few = workers._replace(width=min(workers.width, _AHEAD))
+        with closing(few.submit_all(lambda part: _search(part, locator), stretches)) as searches:
+            for stretch, search in searches:
+                if tracker.live or search.result():
+                    frames = stretch.frames[:-1]
+                    stills = [clip.still(frame, None, aspect, exact=False) for frame in frames]
+                    looks = [(still, clip.pace_s(still.index)) for still in [*stills, stretch.end]]
+                    tracker.follow(looks)
+                    tracker.admit(search.result(), looks)
+    return tracker.tracks(clip.stream, aspect)
 
 
 def best_ears(
@@ -59,35 +72,123 @@ def best_ears(
 ) -> list[TrackedEar]:
     """Return a few views of each track by quality. Every track's best comes before any second."""
     ranked: list[tuple[int, TrackedEar]] = []
+    apart = _LISTED_APART_S * clip.rate
     for track in find_tracks(clip, locator, pixel_aspect, progress):
         views: list[TrackedEar] = []
         for seen in track.ranked():
-            if len(views) < 4 and all(abs(seen.index - x.index) >= 0.3 * clip.rate for x in views):
+            if len(views) < _LISTED and all(abs(seen.index - x.index) >= apart for x in views):
                 views.append(seen)
         ranked += enumerate(views)
     return [seen for _, seen in sorted(ranked, key=lambda pair: (pair[0], -pair[1].quality))]
 
 
-def _sighting(still: Still, ear: Ear) -> TrackedEar:
-    height = 2 * ear.semi_major / still.enlarged
-    view = min(1.0, ear.semi_minor / ear.semi_major / _OPEN_ASPECT) ** 2
-    detail = min(detail_px(still.image, ear), 4 * height)
-    quality = math.sqrt(height * detail) * view * ear.confidence
-    jpeg = cv2.imencode(".jpg", normalize(still.image, ear, 96, 1.3, blank=True))[1].tobytes()
-    where = still.index, still.time_s, still.field
-    return TrackedEar(0, *where, ear, height, quality, still.damaged, jpeg)
+class _Tracker:
+    """The ears that are being followed, and those that have gone."""
+
+    def __init__(self, locator: Locator) -> None:
+        self.live: list[Follower] = []
+        self._locator = locator
+        self._ended: list[Follower] = []
+        self._taken: dict[int, list[Ear]] = {}  # By frame, in the present stretch.
+
+    def follow(self, looks: _Looks) -> None:
+        """Move every ear through a stretch. Of two that meet, the older goes on."""
+        self._taken = {still.index: [] for still, _ in looks}
+        for still, time_s in looks:
+            before, self.live = self.live, []
+            for follower in before:
+                goes_on = self._step(follower, still, time_s)
+                (self.live if goes_on else self._ended).append(follower)
+
+    def admit(self, ears: Sequence[Ear], looks: _Looks) -> None:
+        """Start a track for each ear in a stretch's last picture that has none."""
+        *earlier, (end, end_s) = looks
+        for ear in ears:
+            followed = (each.ear for each in self.live if each.is_seen or each.side == ear.side)
+            if any(overlap(other, ear) for other in followed):
+                continue
+            forwards, backwards = Follower(end, end_s, ear), Follower(end, end_s, ear)
+            for still, time_s in reversed(earlier):
+                if not self._step(backwards, still, time_s):
+                    break
+            forwards.sightings = backwards.sightings[::-1]
+            self.live.append(forwards)
+
+    def tracks(self, stream: int, aspect: float) -> list[Track]:
+        """Return the tracks, but for doubtful ears that were seen only once."""
+        kept = [
+            each
+            for each in self._ended + self.live
+            if len(each.sightings) > 1 or any(x.ear.confidence >= _SURE for x in each.sightings)
+        ]
+        kept.sort(key=lambda each: (each.sightings[0].index, each.sightings[0].ear.cx))
+        tracks = []
+        for number, each in enumerate(kept, 1):
+            ears = (
+                replace(seen, track=number, ear=replace(seen.ear, side=each.side))
+                for seen in each.sightings
+            )
+            tracks.append(Track(number, each.side, tuple(ears), stream, aspect))
+        return tracks
+
+    def _step(self, follower: Follower, still: Still, time_s: float) -> bool:
+        count = len(follower.sightings)
+        if not follower.follow(still, time_s, self._locator):
+            return False
+        if any(overlap(other, follower.ear) for other in self._taken[still.index]):
+            del follower.sightings[count:]
+            return False
+        if follower.is_seen:
+            self._taken[still.index].append(follower.ear)
+        return True
 
 
-def _follow(locator: Locator, image: Image, before: Ear) -> Ear | None:
-    """Snap to the ear where it was or, if it has moved further, search closely around."""
-    ear = locator.refit(image, replace(before, side=None)).ear
-    if ear.confidence < 0.8:
-        reach = 3 * before.semi_major
-        box = Box(before.cx - reach, before.cy - reach, before.cx + reach, before.cy + reach)
-        ear = next(iter(locator.locate(image, box)), ear)
-    inside = 0 < ear.cx < image.shape[1] and 0 < ear.cy < image.shape[0]
-    return ear if inside and ear.confidence >= 0.5 and ear.side == before.side else None
+def _stretches(clip: Clip, aspect: float, progress: Progress) -> Iterator[_Stretch]:
+    searched_s = deeply_s = -math.inf
+    searched: Image | None = None
+    for frames in _frames_by_stretch(clip, progress):
+        end = clip.still(frames[-1], None, aspect, exact=False)
+        now_s, scene = clip.pace_s(end.index), sketch(end.image)
+        search = now_s - searched_s >= _UNCHANGED_S or differ(scene, searched)
+        deeply = search and now_s - deeply_s >= _DEEPLY_EVERY_S
+        if search:
+            searched, searched_s = scene, now_s
+        if deeply:
+            deeply_s = now_s
+        yield _Stretch(frames, end, search, deeply)
 
 
-def _overlap(first: Ear, second: Ear) -> bool:
-    return math.hypot(first.cx - second.cx, first.cy - second.cy) < first.semi_major
+def _frames_by_stretch(clip: Clip, progress: Progress) -> Iterator[list[Frame]]:
+    frames: list[Frame] = []
+    ended_s = followed_s = -math.inf
+    for frame in clip.frames(skim=True):
+        progress(Step("Finding the ears", frame.index, len(clip)))
+        now_s = clip.pace_s(frame.index)
+        if now_s - followed_s >= FOLLOW_EVERY_S or frame.index == len(clip) - 1:
+            frames.append(frame)
+            followed_s = now_s
+        # A stretch ends at the look that is nearest to its due time.
+        if frames and followed_s - ended_s >= SEARCH_EVERY_S - FOLLOW_EVERY_S / 2:
+            yield frames
+            frames, ended_s = [], followed_s
+    if frames:
+        yield frames
+
+
+def _search(stretch: _Stretch, locator: Locator) -> list[Ear]:
+    """Return the ears at a stretch's end.
+
+    In a photo, the locator passes over ears that are much smaller than one that it has found. In a
+    clip they are other people's, so a deep search hides what was found, and looks again.
+    """
+    image = stretch.end.image
+    ears = found = locator.locate(image) if stretch.search else []
+    while stretch.deeply and found:
+        image = image.copy()
+        for ear in found:
+            left, top, right, bottom = np.maximum(0, ear.box()).astype(int)
+            image[top:bottom, left:right] = BLANK
+        new = (ear for ear in locator.locate(image) if ear.confidence >= _SURE)
+        found = [ear for ear in new if not any(overlap(other, ear) for other in ears)]
+        ears = ears + found
+    return ears
