@@ -20,7 +20,7 @@ CLIP_SUFFIXES = frozenset(
     | {".mxf", ".ts", ".vob", ".webm", ".wmv"}
 )
 
-JPEG_START = b"\xff\xd8\xff"
+JPEG_START, JPEG_END = b"\xff\xd8\xff", b"\xff\xd9"
 HEIF_START = re.compile(rb"....ftyp(hei[cxms]|hev[cxms]|mif1|msf1)", re.DOTALL)
 TIFF_START = re.compile(rb"II[*+]\0|MM\0[*+]")
 _OTHER_PHOTO_START = re.compile(
@@ -32,7 +32,7 @@ _CLIP_START = re.compile(
     rb"....(ftyp|moov|mdat)|RIFF....AVI |\x1a\x45\xdf\xa3|\x30\x26\xb2\x75|FLV\x01|\0\0\0?\x01",
     re.DOTALL,
 )
-_JPEG_END = b"\xff\xd9"
+
 _LONGEST_JPEG_FRAME, _LONGEST_PADDING = 8_000_000, 512  # Bytes.
 
 
@@ -65,7 +65,7 @@ def _is_motion_jpeg(file: BinaryIO) -> bool:
         return False
     scan = file.tell()
     data = file.read(_LONGEST_JPEG_FRAME)
-    end = data.find(_JPEG_END)
+    end = data.find(JPEG_END)
     following = data.find(JPEG_START, end, end + _LONGEST_PADDING)
     if end < 0 or following < 0:
         return False
