@@ -81,7 +81,9 @@ def main(data: Path) -> None:
     matcher, rows = load_matcher(), read_set(data, "ami")
     enrolled = [row for row in rows if row.attributes["view"] == "front"]
     gallery = each(lambda row: matcher.template(load_image(row.image), row.ear), enrolled)
-    filmed = [row for row in rows if row.attributes["view"] == VIEWS[int(row.subject or 0) // 2 % 4]]
+    filmed = [
+        row for row in rows if row.attributes["view"] == VIEWS[int(row.subject or 0) // 2 % 4]
+    ]
 
     def is_first(sample: Sample, views: Views) -> bool:
         if not views:

@@ -1,22 +1,43 @@
-"""`earlab locate` and `earlab normalize`."""
+"""`earlab locate`, and how commands name images and ears."""
 
 import os
 from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
-from earlab.cli.output import UsageError, print_each, refuse_overwrite, say, say_json, usage, warn
-from earlab.core.errors import FileError
+from earlab.cli.output import UsageError, print_each, say, say_json, usage, warn
 
 if TYPE_CHECKING:
     from earlab.core.geometry import Ear, Ellipse
 
+_PLAINLY_COVERED = 0.1
 
-def locate(paths: list[str], /, *, model: Path | None = None, json: bool = False) -> int:
-    """Find the ears in images, best first.
+EllipseText = Annotated[
+    str | None,
+    Parameter(
+        allow_leading_hyphen=True,
+        help="CX,CY,MAJOR,MINOR,ANGLE: the centre and half axes in pixels, and degrees clockwise "
+        "from up.",
+    ),
+]
+SideChoice = Annotated[
+    Literal["left", "right"] | None,
+    Parameter(help="Which of the subject's ears, where a photo shows both."),
+]
+
+
+def locate(
+    paths: list[str],
+    /,
+    *,
+    model: Path | None = None,
+    json: bool = False,
+    cluster: str | None = None,
+) -> int:
+    """Find the ears in images, best first, and flag each ellipse that needs checking.
 
     Parameters
     ----------
@@ -26,18 +47,16 @@ def locate(paths: list[str], /, *, model: Path | None = None, json: bool = False
         A locator from `earlab train locator`, in place of the shipped one.
     json
         Print one JSON object for each image.
+    cluster
+        The address of a Dask scheduler whose workers see the same files.
     """
-    from earlab.core.imaging.load import load_image
     from earlab.core.locate import load_locator
+    from earlab.core.locate.photos import LocatedEars, LocateTask
     from earlab.workspace.executors import in_order
 
-    locator = load_locator(model)
+    task = LocateTask(model and model.absolute(), load_locator(model).id)
 
-    def find(path: str) -> tuple[int, int, list["Ear"]]:
-        image = load_image(path)
-        return image.shape[1], image.shape[0], locator.locate(image)
-
-    def show(path: str, found: tuple[int, int, list["Ear"]]) -> None:
+    def show(path: str, found: LocatedEars) -> None:
         width, height, ears = found
         if json:
             records = [asdict(ear) for ear in ears]
@@ -46,7 +65,8 @@ def locate(paths: list[str], /, *, model: Path | None = None, json: bool = False
             say("\n".join(f"{path}: {describe_ear(ear)}" for ear in ears) or f"{path}: no ear")
 
     images = list_images(paths)
-    return print_each(images, in_order(find, images), show, "Locating", json)
+    found = in_order(task, (Path(image).absolute() for image in images), cluster)
+    return print_each(images, found, show, "Locating", json)
 
 
 def normalize(
@@ -74,12 +94,14 @@ def normalize(
         A locator from `earlab train locator`, in place of the shipped one.
     """
     from earlab.core import normalize as regions
+    from earlab.core.errors import FileError
     from earlab.core.imaging.load import load_image, save_image
+    from earlab.core.outputs import check_outputs
 
-    refuse_overwrite(out, image, *filter(None, [model]))
+    check_outputs([out], inputs=[image])
     if not 8 <= height <= 4000:
         raise UsageError("--height must be from 8 to 4000")
-    ear = None if ellipse is None else _parse_ellipse(ellipse)
+    ear = parse_ellipse(ellipse)
     pixels = load_image(image)
     if ear is None:
         from earlab.core.locate import locate
@@ -106,13 +128,22 @@ def list_images(paths: Iterable[str | Path]) -> list[str]:
 
 def describe_ear(ear: "Ear") -> str:
     """Return an ear in words. Its numbers can be pasted after --ellipse."""
-    ellipse = ",".join(f"{value:.1f}" for value in ear.values())
-    return f"{ear.side} ear {ellipse} (confidence {ear.confidence:.2f})"
+    from earlab.core.locate import is_doubtful
+
+    words = f"{ear.side} ear {','.join(f'{value:.1f}' for value in ear.values())}"
+    if ear.fit is None:
+        return words
+    doubt = ": doubtful, check the ellipse" if is_doubtful(ear) else ""
+    covered = f", {ear.covered:.0%} covered" if (ear.covered or 0) >= _PLAINLY_COVERED else ""
+    return f"{words} (confidence {ear.confidence:.2f}{covered}, fit {ear.fit:.2f}{doubt})"
 
 
-def _parse_ellipse(text: str) -> "Ellipse":
+def parse_ellipse(text: str | None) -> "Ellipse | None":
+    """Return the ellipse that --ellipse gives."""
     from earlab.core.geometry import Ellipse
 
+    if text is None:
+        return None
     try:
         cx, cy, major, minor, angle = map(float, text.split(","))
     except ValueError as error:

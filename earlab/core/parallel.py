@@ -7,6 +7,8 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from typing import NamedTuple, TypeVar
 
+from earlab.core.errors import EarLabError
+
 MAX_THREADS = 16
 
 Item = TypeVar("Item")
@@ -44,6 +46,14 @@ class Workers(NamedTuple):
             for _, future in running:
                 future.cancel()
 
+    def outcomes(
+        self, function: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Generator[tuple[Item, Result | EarLabError]]:
+        """Yield each item with its result, or with the error that its input caused."""
+        with closing(self.submit_all(function, items)) as tasks:
+            for item, task in tasks:
+                yield item, _outcome(task)
+
 
 @contextmanager
 def threads() -> Iterator[Workers]:
@@ -53,7 +63,16 @@ def threads() -> Iterator[Workers]:
 
 
 def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Yield the results in order."""
+    """Yield the results in order. Any error ends it."""
     with threads() as workers, closing(workers.submit_all(function, items)) as tasks:
         for _, task in tasks:
             yield task.result()
+
+
+def _outcome(task: Future[Result]) -> Result | EarLabError:
+    try:
+        return task.result()
+    except EarLabError as error:
+        # A traceback would keep the task's pixels alive for as long as the error is kept.
+        error.__cause__ = error.__context__ = None
+        return error.with_traceback(None)

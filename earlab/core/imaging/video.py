@@ -210,7 +210,11 @@ class Clip:
         return frame
 
     def still(
-        self, frame: Frame, field: Field | None = None, pixel_aspect: float | None = None, exact: bool = True
+        self,
+        frame: Frame,
+        field: Field | None = None,
+        pixel_aspect: float | None = None,
+        exact: bool = True,
     ) -> Still:
         """Return a frame's picture; by default its first field, at the clip's pixel aspect.
 

@@ -42,8 +42,9 @@ class Follower:
         Where it is now.
     """
 
-    def __init__(self, still: Still, time_s: float, ear: Ear) -> None:
-        self.sightings, self.ear = [_sighting(still, ear)], ear
+    def __init__(self, still: Still, time_s: float, ear: Ear, locator: Locator) -> None:
+        self.sightings, self.ear = [_sighting(still, ear, locator)], ear
+        self._locator = locator
         self._unseen: list[TrackedEar] = []
         self._sides = Counter([ear.side])
         self._patch = _surroundings(still.image, ear, _PATCH_PX)
@@ -61,7 +62,7 @@ class Follower:
         """Whether the locator saw the ear in the last picture."""
         return not self._unseen
 
-    def follow(self, still: Still, time_s: float, locator: Locator) -> bool:
+    def follow(self, still: Still, time_s: float) -> bool:
         """Move on to the next picture, and return whether the ear is still there."""
         if abs(time_s - self._seen_s) > _UNSEEN_S and self._unseen:
             return False
@@ -70,17 +71,17 @@ class Follower:
         if elapsed_s := time_s - self._time_s:
             self._velocity = np.subtract(moved.values()[:2], self.ear.values()[:2]) / elapsed_s
         self._time_s = time_s
-        ear = locator.refit(still.image, replace(moved, side=None)).ear
+        [ear] = self._locator.correct(still.image, [replace(moved, side=None)])
         is_ear = ear.confidence >= _SEEN and overlap(ear, moved)
         is_ear &= 1 / _GROWTH < ear.semi_major / moved.semi_major < _GROWTH
         if is_ear:
             self._sides[ear.side] += 1
         if is_ear and ear.side == self.side:
-            self.sightings += [*self._unseen, _sighting(still, ear)]
+            self.sightings += [*self._unseen, _sighting(still, ear, self._locator)]
             self.ear, self._seen_s, self._unseen = ear, time_s, []
         else:
             self.ear = replace(moved, confidence=min(ear.confidence, _SEEN))
-            self._unseen.append(_sighting(still, self.ear))
+            self._unseen.append(_sighting(still, self.ear, self._locator))
         self._patch = _surroundings(still.image, self.ear, _PATCH_PX)
         return True
 
@@ -116,7 +117,8 @@ def _surroundings(image: Image, ear: Ear, size: int) -> Image:
     return cv2.GaussianBlur(to_grey(resample(image, to_image, size, size)), (0, 0), 0.8)
 
 
-def _sighting(still: Still, ear: Ear) -> TrackedEar:
+def _sighting(still: Still, ear: Ear, locator: Locator) -> TrackedEar:
+    ear = locator.assess(still.image, ear)
     height = 2 * ear.semi_major / still.enlarged
     view = min(1.0, ear.semi_minor / ear.semi_major / _OPEN_ASPECT) ** 2
     detail = min(detail_px(still.image, ear), 4 * height)

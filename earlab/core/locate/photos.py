@@ -1,12 +1,15 @@
 """Locating the ears in a photo's file, which is decoded only as finely as they need."""
 
 import math
+from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
+from earlab.core.errors import EarLabError
 from earlab.core.files import PathLike
 from earlab.core.geometry import Ear
 from earlab.core.imaging.load import load_reduced
-from earlab.core.locate.locator import Locator
+from earlab.core.locate.locator import Locator, load_locator
 from earlab.core.locate.selection import SURE
 
 _FIRST_SIDE = 640  # The least for the shorter side, at the first look.
@@ -19,6 +22,23 @@ class LocatedEars(NamedTuple):
     width: int
     height: int
     ears: list[Ear]
+
+
+class LocateTask(NamedTuple):
+    """`locate_file`, small enough to send to another machine: it names a locator's file and id."""
+
+    model: Path | None
+    locator_id: str
+
+    def __call__(self, path: PathLike) -> LocatedEars:
+        return locate_file(path, _locator_of(self))
+
+
+@lru_cache(maxsize=2)
+def _locator_of(task: LocateTask) -> Locator:
+    if (locator := load_locator(task.model)).id != task.locator_id:
+        raise EarLabError("a worker has another locator: install the same EarLab everywhere")
+    return locator
 
 
 def locate_file(path: PathLike, locator: Locator) -> LocatedEars:

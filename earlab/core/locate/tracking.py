@@ -26,6 +26,7 @@ from earlab.core.progress import Progress, Step, silent
 SEARCH_EVERY_S, FOLLOW_EVERY_S = 0.5, 0.075
 _DEEPLY_EVERY_S = 0.9
 _UNCHANGED_S = 3  # How long a scene in which nothing moves goes unsearched.
+_SMALL_PIXELS = 720 * 576
 _AHEAD = 6  # Stretches that may be held in memory.
 _SURE = 0.9
 _LISTED, _LISTED_APART_S = 4, 0.3
@@ -107,7 +108,7 @@ class _Tracker:
             followed = (each.ear for each in self.live if each.is_seen or each.side == ear.side)
             if any(overlap(other, ear) for other in followed):
                 continue
-            forwards, backwards = Follower(end, end_s, ear), Follower(end, end_s, ear)
+            forwards, backwards = (Follower(end, end_s, ear, self._locator) for _ in range(2))
             for still, time_s in reversed(earlier):
                 if not self._step(backwards, still, time_s):
                     break
@@ -133,7 +134,7 @@ class _Tracker:
 
     def _step(self, follower: Follower, still: Still, time_s: float) -> bool:
         count = len(follower.sightings)
-        if not follower.follow(still, time_s, self._locator):
+        if not follower.follow(still, time_s):
             return False
         if any(overlap(other, follower.ear) for other in self._taken[still.index]):
             del follower.sightings[count:]
@@ -159,6 +160,8 @@ def _stretches(clip: Clip, aspect: float, progress: Progress) -> Iterator[_Stret
 
 
 def _frames_by_stretch(clip: Clip, progress: Progress) -> Iterator[list[Frame]]:
+    # A small picture is quick to search, and its small ears are easily missed.
+    every_s = SEARCH_EVERY_S / 2 if math.prod(clip.size) <= _SMALL_PIXELS else SEARCH_EVERY_S
     frames: list[Frame] = []
     ended_s = followed_s = -math.inf
     for frame in clip.frames(skim=True):
@@ -168,7 +171,7 @@ def _frames_by_stretch(clip: Clip, progress: Progress) -> Iterator[list[Frame]]:
             frames.append(frame)
             followed_s = now_s
         # A stretch ends at the look that is nearest to its due time.
-        if frames and followed_s - ended_s >= SEARCH_EVERY_S - FOLLOW_EVERY_S / 2:
+        if frames and followed_s - ended_s >= every_s - FOLLOW_EVERY_S / 2:
             yield frames
             frames, ended_s = [], followed_s
     if frames:
@@ -182,13 +185,15 @@ def _search(stretch: _Stretch, locator: Locator) -> list[Ear]:
     clip they are other people's, so a deep search hides what was found, and looks again.
     """
     image = stretch.end.image
-    ears = found = locator.locate(image) if stretch.search else []
-    while stretch.deeply and found:
+    if not stretch.deeply:
+        return locator.detect(image) if stretch.search else []
+    ears = found = locator.locate(image)
+    while found:
         image = image.copy()
         for ear in found:
             left, top, right, bottom = np.maximum(0, ear.box()).astype(int)
             image[top:bottom, left:right] = BLANK
-        new = (ear for ear in locator.locate(image) if ear.confidence >= _SURE)
+        new = (ear for ear in locator.detect(image) if ear.confidence >= _SURE)
         found = [ear for ear in new if not any(overlap(other, ear) for other in ears)]
         ears = ears + found
     return ears
