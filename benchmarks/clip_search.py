@@ -50,8 +50,8 @@ def write_clip(path: Path, sample: Sample, noise: float) -> list[Ear]:
             to_frame[:, 2] += centre - ear.values()[:2]
             to_photo = cv2.invertAffineTransform(to_frame)
             # The photo is all ear, so its edge is drawn out a little, as a head would go on.
-            head = inside(photo, to_photo, *SIZE).astype(np.float32)
-            head = cv2.GaussianBlur(cv2.dilate(head, np.ones((21, 21))), (0, 0), 3)[..., None]
+            shown = inside(photo, to_photo, *SIZE).astype(np.float32)
+            head = cv2.GaussianBlur(cv2.dilate(shown, np.ones((21, 21))), (0, 0), 3)[..., None]
             frame = head * resample(photo, to_photo, *SIZE) + (1 - head) * scene
             frame += noise * rng.standard_normal(frame.shape, np.float32)
             pixels = frame.clip(0, 255).astype(np.uint8)

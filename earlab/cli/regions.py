@@ -64,7 +64,7 @@ class EarJob:
         else:
             sample = Sample(Path(self.source), side=self.side, ellipse=self.ellipse)
             tasks = [(sample, [output.path for output in self.outputs])]
-        inputs = [self.source, *self.inputs, *filter(None, [self.model])]
+        inputs: list[str | Path] = [self.source, *self.inputs, *filter(None, [self.model])]
         inputs += [sample.image for sample, _ in tasks]
         check_outputs([path for _, paths in tasks for path in paths], self.force, inputs)
         locator, missed = None if self.whole else load_locator(self.model), []

@@ -1,6 +1,7 @@
 """Locating the ears in a photo's file, which is decoded only as finely as they need."""
 
 import math
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +10,8 @@ from earlab.core.errors import EarLabError
 from earlab.core.files import PathLike
 from earlab.core.geometry import Ear
 from earlab.core.imaging.load import load_reduced
-from earlab.core.locate.locator import Locator, load_locator
+from earlab.core.locate.loading import load_locator
+from earlab.core.locate.locator import Locator
 from earlab.core.locate.selection import SURE
 
 _FIRST_SIDE = 640  # The least for the shorter side, at the first look.
@@ -24,7 +26,8 @@ class LocatedEars(NamedTuple):
     ears: list[Ear]
 
 
-class LocateTask(NamedTuple):
+@dataclass(frozen=True)
+class LocateTask:
     """`locate_file`, small enough to send to another machine: it names a locator's file and id."""
 
     model: Path | None
