@@ -19,10 +19,11 @@ DONE, FAILED, WRONG_USAGE, INTERRUPTED = 0, 1, 2, 130
 COMMANDS = {
     "Window": [
         ("open", "window:open_window", "Open the window on images, a folder or a workspace."),
+        ("shortcut", "window:shortcut", "Add EarLab to the desktop's menu."),
     ],
     "Images": [
         ("locate", "ears:locate", "Find the ears in images."),
-        ("normalize", "ears:normalize", "Write an image's ear, upright and cut out."),
+        ("normalize", "normalize:normalize", "Write photos' ears, upright and cut out."),
         ("describe", "describe:describe", "Write an ear's feature vector and code map."),
     ],
     "Galleries": [
@@ -132,6 +133,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
             f"a fault in EarLab: {error!r}\nSet EARLAB_DEBUG=1 to see where, and please report it."
         )
     return FAILED
+
+
+def start_window() -> int:
+    """Run `earlab-window`, the program behind the menu's entry. Its arguments are paths."""
+    return main(["open", *sys.argv[1:]])
 
 
 def _check_command(app: App, words: list[str]) -> None:

@@ -1,7 +1,8 @@
-"""`earlab` and `earlab open`."""
+"""`earlab`, `earlab open` and `earlab shortcut`."""
 
 from pathlib import Path
 
+from earlab.cli.output import Force, say
 from earlab.core.errors import FileError
 
 
@@ -19,3 +20,10 @@ def open_window(*paths: Path) -> int:
     from earlab.gui.shell.app import run
 
     return run(list(paths))
+
+
+def shortcut(*, force: Force = False) -> None:
+    """Add EarLab to the desktop's menu. From there it starts with no console window."""
+    from earlab.gui.shell.shortcut import add_shortcut
+
+    say(f"Added EarLab to the menu: {add_shortcut(force)}")

@@ -20,7 +20,7 @@ ABANDONED_AFTER_S = 600
 PathLike = str | os.PathLike[str]
 
 
-def shipped(folder: Literal["resources", "sample_data"]) -> Path:
+def shipped(folder: Literal["docs", "resources", "sample_data"]) -> Path:
     """Return a folder that ships with EarLab, installed or in a checkout."""
     return Path(str(files(f"earlab_{folder}")))
 

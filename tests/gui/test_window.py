@@ -21,7 +21,7 @@ from earlab.gui.state.image_list import ImageStatus
 from earlab.gui.state.opening import first_workspace, own_folder, sample_folder
 from earlab.gui.widgets import dialogs
 from earlab.gui.widgets.actions import HelpSheet
-from earlab.gui.widgets.theme import DARK, LIGHT, colours
+from earlab.gui.widgets.theme import DARK, LIGHT, colours, settings
 from earlab.workspace import Workspace
 
 PROBES = shipped("sample_data") / "probes"
@@ -79,7 +79,7 @@ def test_the_next_image_is_ready_and_only_rows_in_sight_get_thumbnails(qtbot, op
 
 def test_an_image_that_changed_on_disk_is_read_again(open_window, settle, greys):
     window = open_window("Inspect", greys)
-    save_image(greys / "01.png", np.full((9, 9), 200, np.uint8))
+    save_image(greys / "01.png", np.full((9, 9), 200, np.uint8), force=True)
     window.app_state.step(1)
     settle(window)
     assert window.app_state.pixels[0, 0] == 200
@@ -156,7 +156,9 @@ def test_the_first_start_opens_the_sample_and_a_folder_stays_out_of_it(open_wind
     assert len(window.app_state.images.ids) == 60
 
 
-def test_a_last_workspace_that_has_gone_is_reported_and_not_made_again(open_window, tmp_path):
+def test_a_last_workspace_that_has_gone_is_reported_and_not_made_again(
+    open_window, settle, tmp_path
+):
     window = open_window("Inspect")
     window.opener.start([])
     window.close()
@@ -165,6 +167,7 @@ def test_a_last_workspace_that_has_gone_is_reported_and_not_made_again(open_wind
     workspace.store.set_setting("sample filled", 1)
     window = open_window("Inspect", workspace=workspace)
     window.opener.start([])
+    settle(window)
     assert workspace.folder == sample_folder()
     assert "not a workspace" in window.banner.problems[0]
     assert not (tmp_path / "workspace").exists()
@@ -255,3 +258,18 @@ def test_a_locked_workspace_freezes_no_page(open_window, settle, qtbot, impatien
         settle(window)
     assert window.banner.problems == [] and window.pages["Compare"].cases.count() == 1
     assert window.pages["Annotate"].model.label.ellipse
+
+
+def test_a_locked_last_workspace_is_waited_for_in_the_background(
+    open_window, settle, impatient, tmp_path
+):
+    Workspace(tmp_path / "busy").close()
+    settings().setValue("workspace", str(tmp_path / "busy"))
+    with closing(sqlite3.connect(tmp_path / "busy" / "earlab.sqlite")) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        window = open_window("Inspect", workspace=first_workspace([]))
+        window.opener.start([PROBES / "probe-2.jpg"])
+        assert window.opener.in_sample
+    settle(window)
+    assert window.windowTitle() == "busy – EarLab" and window.banner.problems == []
+    assert [image.path.name for image in window.app_state.workspace.images] == ["probe-2.jpg"]

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from earlab.gui.shell.window import MainWindow
 
 _COLLECT_EVERY_MS, _PRELOAD_AFTER_MS = 50, 1000
-_LOCKED_S = 1.0  # Past this, the window says that the workspace is locked, and does not freeze.
+_LOCKED_S = 0.05  # The window's thread waits no longer for a lock. Jobs do the waiting.
 
 
 def run(paths: Sequence[Path] = ()) -> int:
@@ -50,11 +50,13 @@ def launch(paths: Sequence[Path]) -> "MainWindow":
     collector.start()
 
     page = str(settings().value("page"))
-    if page not in (PAGES[:3] if paths else PAGES):  # The last two do not show the list's image.
+    if page not in (PAGES[:3] if paths else PAGES):  # The others do not show the list's image.
         is_folder = any(path.is_dir() and not is_workspace(path) for path in paths)
         page = "Annotate" if is_folder else "Inspect"
-    window = MainWindow(first_workspace(paths), page)
     wait_at_most(_LOCKED_S)
+    window = MainWindow(first_workspace(paths), page)
+    if not paths:
+        window.welcome.greet()
     sys.excepthook = lambda kind, error, trace: window.app_state.messages.error(error)
     signal.signal(signal.SIGINT, lambda *_: app.exit(130))
     app.aboutToQuit.connect(window.app_state.close)

@@ -13,7 +13,9 @@ from earlab.core.errors import EarLabError
 from earlab.core.progress import Progress, Step
 from earlab.gui.gallery.enrolling import EnrolmentCommands
 from earlab.gui.pages.page import Page
+from earlab.gui.shell.manual import ManualWindow
 from earlab.gui.shell.sidebar import Sidebar
+from earlab.gui.shell.welcome import Welcome
 from earlab.gui.state.app_state import AppState
 from earlab.gui.state.jobs import JobBar
 from earlab.gui.state.messages import Banner
@@ -23,7 +25,15 @@ from earlab.gui.widgets.basic import ElidedLabel, column, panel
 from earlab.gui.widgets.theme import GAP, Scheme, apply_theme, settings
 from earlab.workspace import Workspace
 
-PAGES = ("Annotate", "Inspect", "Search", "Compare", "Train")
+PAGE_SECTIONS = {
+    "Annotate": "annotating.md",
+    "Inspect": "examining.md#the-inspect-page",
+    "Search": "galleries.md",
+    "Compare": "ratios.md",
+    "Train": "evaluating.md#the-train-page",
+}
+"""The pages in order, each with its place in the manual. Page X is `pages.x.XPage`."""
+PAGES = tuple(PAGE_SECTIONS)
 _SCHEMES: dict[Scheme, str] = {"system": "Follow the system", "light": "Light", "dark": "Dark"}
 _CHANGES = ("workspace_changed", "image_changed", "activated")  # Methods of a page, in order.
 _SIZE, _MESSAGE_MS = QSize(1500, 920), 8000
@@ -49,7 +59,15 @@ class MainWindow(QMainWindow):
         self._splitter.addWidget(panel(column((self.tabs, 1), self.banner, gap=0)))
         self._splitter.setStretchFactor(1, 1)
         self._splitter.setSizes([220, 1100])
-        self.setCentralWidget(self._splitter)
+        self.welcome = Welcome(
+            {
+                "Examine a photo…": self._begin_examining,
+                "Label ears": partial(self.open_page, "Annotate"),
+                "Read the manual": self.show_manual,
+            }
+        )
+        self.manual: ManualWindow | None = None
+        self.setCentralWidget(panel(column(self.welcome, (self._splitter, 1), gap=0)))
         self._place = ElidedLabel(tone="muted")
         self._place.setContentsMargins(GAP // 2, 0, 0, 0)
         self.statusBar().addWidget(self._place, 1)
@@ -104,6 +122,11 @@ class MainWindow(QMainWindow):
 
         self.app_state.jobs.start(work)
 
+    def show_manual(self) -> None:
+        """Open the manual at the current page's section."""
+        self.manual = self.manual or ManualWindow(self)
+        self.manual.open_at(PAGE_SECTIONS[PAGES[self.tabs.currentIndex()]])
+
     def focusNextPrevChild(self, forward: bool) -> bool:
         """Tab to the next control. Qt would jump from a page to its focus proxy, past others."""
         step = QWidget.nextInFocusChain if forward else QWidget.previousInFocusChain
@@ -140,6 +163,8 @@ class MainWindow(QMainWindow):
             return
         settings().setValue("geometry", self.saveGeometry())
         settings().setValue("page", PAGES[self.tabs.currentIndex()])
+        if self.manual:
+            self.manual.close()
         self.hide()
         self.app_state.close()
         self._front = None
@@ -174,9 +199,15 @@ class MainWindow(QMainWindow):
             Action("Go", "Image list", "F6", self.sidebar.table.setFocus),
             Action("Go", "Back to the page, or dismiss", "Esc", self._escape),
             Action("Go", "Cancel the running job", "Ctrl+.", self.job_bar.cancel),
+            Action("Help", "The manual for this page", "Shift+F1", self.show_manual),
             Action("Help", "Keys and gestures", "F1; ?", self._show_keys),
+            Action("Help", "Where to begin", "", self.welcome.show),
             Action("Help", "About EarLab", "", self._show_about),
         ]
+
+    def _begin_examining(self) -> None:
+        self.open_page("Inspect")
+        self.opener.ask_images()
 
     def _escape(self) -> None:
         before = self.focusWidget()
@@ -204,7 +235,7 @@ class MainWindow(QMainWindow):
         self.setWindowTitle(f"{name} – EarLab")
         sample = "The sample workspace: these people are rendered, so take no figures from them."
         place = sample if self.opener.in_sample else f"Workspace: {self.app_state.workspace.folder}"
-        self._place.setText(f"{place}   F1 lists the keys.")
+        self._place.setText(f"{place}   F1 lists the keys, and Shift+F1 opens the manual.")
 
     def _leave(self) -> None:
         if self._front:

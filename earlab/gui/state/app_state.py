@@ -64,7 +64,7 @@ class AppState(QObject):
         self.current: ImageFile | None = None
         self.pixels: Image | None = None
         self.problem = ""
-        self._wish: int | None = None
+        self._to_select: int | None = None
         self.ears = EarSelectionModel(self)
 
     def send(self, request: Request) -> None:
@@ -77,7 +77,7 @@ class AppState(QObject):
         self.workspace_closing.emit()
         self.jobs.cancel_all()
         self.workspace.close()
-        self.workspace, self._wish = workspace, None
+        self.workspace, self._to_select = workspace, None
         self.selected, self.current, self.pixels, self.problem = None, None, None, ""
         self.images.set_statuses({}, replace=True)
         self.images.set_order()
@@ -111,12 +111,12 @@ class AppState(QObject):
 
     def reload_images(self, select: int | None = None) -> None:
         """Read the workspace's list again, after images were added, removed or relinked."""
-        workspace, self._wish = self.workspace, select or self._wish
+        workspace, self._to_select = self.workspace, select or self._to_select
 
         def done(files: dict[int, ImageFile]) -> None:
             self.images.set_files(files)
-            wishes, self._wish = (self._wish, self.selected, *self.images.ids[:1]), None
-            self.select(next((each for each in wishes if each in files), None))
+            choices, self._to_select = (self._to_select, self.selected, *self.images.ids[:1]), None
+            self.select(next((each for each in choices if each in files), None))
 
         self.jobs.start(lambda _: {file.id: file for file in workspace.images}, done, lane="list")
 
@@ -133,15 +133,21 @@ class AppState(QObject):
         self.jobs.cancel("image")
         if file is None:
             self._show(None, None)
-        elif (pixels := self.cache.ready(file.path)) is not None:
-            self._show(file, pixels)
-        else:
-            self.jobs.start(
-                lambda _: self.cache.load(file.path),
-                lambda pixels: self._show(file, pixels),
-                failed=lambda error: self._show(file, None, explain(error)),
-                lane="image",
-            )
+            return
+        ready = self.cache.ready(file.path)
+
+        def loaded(pixels: Image) -> None:
+            if pixels is not ready:  # It was not read ahead, or the file has changed since.
+                self._show(file, pixels)
+
+        self.jobs.start(
+            lambda _: self.cache.load(file.path),
+            loaded,
+            failed=lambda error: self._show(file, None, explain(error)),
+            lane="image",
+        )
+        if ready is not None:
+            self._show(file, ready)
 
     def mark(self, image_ids: list[int]) -> None:
         """Note which rows of the list are selected."""
@@ -184,10 +190,8 @@ class AppState(QObject):
 
     def _show(self, file: ImageFile | None, pixels: Image | None, problem: str = "") -> None:
         if file and (row := self.images.row_of(file.id)) is not None:
-            above, below = (
-                self.images.ids[max(row - 1, 0) : row],
-                self.images.ids[row + 1 : row + 2],
-            )
+            above = self.images.ids[max(row - 1, 0) : row]
+            below = self.images.ids[row + 1 : row + 2]
             self.read_ahead(above if self.current and [self.current.id] == below else below)
         self.current, self.pixels, self.problem = file, pixels, problem
         self.image_changed.emit()

@@ -1,6 +1,7 @@
 """Opening images, folders and workspaces."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -8,14 +9,17 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from earlab.core.errors import EarLabError
-from earlab.core.progress import Step
+from earlab.core.progress import Progress, Step
 from earlab.gui.state.app_state import AppState
+from earlab.gui.state.requests import BatchRequest
 from earlab.gui.widgets import dialogs
 from earlab.gui.widgets.actions import SEPARATOR, Action
 from earlab.gui.widgets.basic import EmptyState, button, counted
 from earlab.gui.widgets.theme import settings
 from earlab.workspace import Workspace, is_workspace, user_folder
 from earlab.workspace.demo import fill_sample
+
+BATCH_SUFFIX = ".earbatch"
 
 
 def sample_folder() -> Path:
@@ -30,13 +34,14 @@ def own_folder() -> Path:
 
 def first_workspace(paths: Sequence[Path]) -> Workspace:
     """Return the workspace to start on: one among the paths, the last one, or the sample."""
-    if named := next(filter(is_workspace, paths), None):
-        return Workspace(named, create=False)
-    last = Path(str(settings().value("workspace", str(sample_folder()))))
-    with suppress(EarLabError):  # `FileCommands.start` says why.
-        if last != sample_folder():
-            return Workspace(last, create=False)
-    return Workspace(sample_folder())
+    named = next(filter(is_workspace, paths), None)
+    wanted = named or Path(str(settings().value("workspace", str(sample_folder()))))
+    # `FileCommands.start` tries again in a job, which waits for a lock or says what is wrong.
+    with suppress(EarLabError):
+        return Workspace(wanted, create=wanted == sample_folder())
+    # Another window may be busy with the sample, so this waits as a job would.
+    with ThreadPoolExecutor(1) as worker:
+        return worker.submit(Workspace, sample_folder()).result()
 
 
 class FileCommands:
@@ -71,50 +76,71 @@ class FileCommands:
 
     def start(self, paths: Sequence[Path]) -> None:
         """Carry on from `first_workspace`, now that there is a window to report to."""
-        last = settings().value("workspace")
-        if last and not any(map(is_workspace, paths)):
-            self.switch(Path(str(last)), Path(str(last)) == sample_folder().resolve())
-        self._entered()
-        self.open(paths)
+
+        def stay() -> None:
+            self._entered()
+            self.open(paths)
+
+        last = Path(str(settings().value("workspace", str(self._app_state.workspace.folder))))
+        if last == self._app_state.workspace.folder or any(map(is_workspace, paths)):
+            stay()
+        else:
+            self.switch(last, then=partial(self.open, paths), otherwise=stay)
 
     def open(self, paths: Sequence[Path]) -> None:
         """Go to the first workspace among the paths, and add the rest to the list.
 
         Single photos can be tried on the sample, but a folder is real work, which stays out of it.
         """
-        images = [path for path in paths if not is_workspace(path)]
-        if folder := next(filter(is_workspace, paths), None):
-            if not self.switch(folder):
-                return
-        elif any(path.is_dir() for path in images) and not self.leave_sample():
-            return
-        if images:
-            self._app_state.add_images(images)
+
+        def look(progress: Progress) -> tuple[list[Path], bool]:
+            return list(filter(is_workspace, paths)), any(path.is_dir() for path in paths)
+
+        def go(found: tuple[list[Path], bool]) -> None:
+            workspaces, has_folder = found
+            others = [path for path in paths if path not in workspaces]
+            if workspaces:
+                self.switch(workspaces[0], then=partial(self._add, others))
+            elif not has_folder or self.leave_sample():
+                self._add(others)
+
+        if paths:
+            self._app_state.jobs.start(look, go)
 
     def leave_sample(self) -> bool:
         """Make sure that the workspace is one of the user's own, and say whether it now is."""
-        if self.in_sample and self.switch(own_folder(), create=True):
-            self._app_state.messages.info(
-                f"Left the sample for your own workspace, in {own_folder()}"
-            )
+        if self.in_sample:
+            with self._app_state.messages.reporting():
+                if self._take(Workspace(own_folder())):
+                    note = f"Left the sample for your own workspace, in {own_folder()}"
+                    self._app_state.messages.info(note)
         return not self.in_sample
 
-    def switch(self, folder: Path, create: bool = False) -> bool:
-        """Open another workspace, and say whether it is now the open one."""
-        app_state = self._app_state
-        try:
-            workspace = Workspace(folder, create)
-        except EarLabError as error:
-            app_state.messages.error(error)
-            return False
-        if workspace.folder == app_state.workspace.folder:
-            workspace.close()
-        elif self.may_stop_jobs("Open the other workspace"):
-            app_state.set_workspace(workspace)
-            self._entered()
-        else:
-            workspace.close()
-        return workspace.folder == app_state.workspace.folder
+    def switch(
+        self,
+        folder: Path,
+        create: bool = False,
+        then: Callable[[], object] | None = None,
+        otherwise: Callable[[], object] | None = None,
+    ) -> None:
+        """Open another workspace in the background; call `then`, or if it fails `otherwise`."""
+
+        def opened(workspace: Workspace) -> None:
+            if self._take(workspace) and then:
+                then()
+
+        def failed(error: Exception) -> None:
+            self._app_state.messages.error(error)
+            if otherwise:
+                otherwise()
+
+        self._app_state.jobs.start(
+            lambda _: Workspace(folder, create),
+            opened,
+            failed=failed,
+            title="Opening the workspace",
+            lane="workspace",
+        )
 
     def may_stop_jobs(self, verb: str) -> bool:
         """Ask before cancelling long work that the user started."""
@@ -143,11 +169,8 @@ class FileCommands:
 
     def remove(self) -> None:
         """Take the selected images off the list, with their labels."""
-        app_state, ids, images = (
-            self._app_state,
-            self._app_state.marked,
-            self._app_state.workspace.images,
-        )
+        app_state = self._app_state
+        ids, images = app_state.marked, app_state.workspace.images
         question = f"Remove {counted(len(ids), 'image')} from the list?"
         detail = "Their labels are deleted for good. The files, and enrolled ears, stay."
 
@@ -157,6 +180,23 @@ class FileCommands:
 
         if dialogs.confirm(self._parent, question, "Remove", detail):
             app_state.jobs.start(lambda _: images.remove(ids), lambda _: done())
+
+    def _take(self, workspace: Workspace) -> bool:
+        """Make a workspace the open one, unless the user would rather finish a job first."""
+        is_open = workspace.folder == self._app_state.workspace.folder
+        if is_open or not self.may_stop_jobs("Open the other workspace"):
+            workspace.close()
+            return is_open
+        self._app_state.set_workspace(workspace)
+        self._entered()
+        return True
+
+    def _add(self, paths: Sequence[Path]) -> None:
+        batches = [path for path in paths if path.suffix.lower() == BATCH_SUFFIX]
+        if images := [path for path in paths if path not in batches]:
+            self._app_state.add_images(images)
+        if batches:
+            self._app_state.send(BatchRequest(batches))
 
     def _entered(self) -> None:
         app_state, workspace = self._app_state, self._app_state.workspace

@@ -33,14 +33,12 @@ class PixelCache:
         self._lock = threading.Lock()
 
     def ready(self, path: Path) -> Image | None:
-        """Return an image if that takes no waiting."""
-        key = _key(path)
+        """Return an image as it was last read, without touching the disk, which may be slow."""
         with self._lock:
-            future = self._kept.get(key)
-            if not (future and future.done()):
-                return None
-            self._kept.move_to_end(key)
-            return future.result()
+            for key, future in reversed(self._kept.items()):
+                if key[0] == path and future.done():
+                    return future.result()
+        return None
 
     def load(self, path: Path) -> Image:
         """Return an image, decoding it if need be. Its pixels are shared: leave them unchanged."""

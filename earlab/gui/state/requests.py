@@ -1,6 +1,7 @@
 """What one page may ask of another. `AppState.send` brings the other page to the front."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar
 
 from earlab.core.arrays import Image
@@ -13,6 +14,14 @@ class Request:
     """A request for the page that is named by `page`, whose `take_request` carries it out."""
 
     page: ClassVar[str]
+
+
+@dataclass(frozen=True)
+class BatchRequest(Request):
+    """Merge batches of labels that the user opened."""
+
+    page = "Annotate"
+    paths: list[Path]
 
 
 @dataclass(frozen=True)

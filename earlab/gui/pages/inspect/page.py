@@ -119,7 +119,7 @@ class InspectPage(Page):
 
         pin, unaided = self.pin_button, self.unaided
         return [
-            Action("File", "Save a figure or the replay…", "Ctrl+E", self.save.showMenu, has_ear),
+            Action("File", "Save a figure or the replay…", "Ctrl+Shift+S", self.save.showMenu, has_ear),
             *self.view.action_table(),
             Action("Ear", "Pin this ear, or unpin", "P", pin.click, pin.isEnabled, pin.isChecked),
             Action("Replay", "Play or pause", "Space", self.player.toggle),

@@ -1,4 +1,4 @@
-"""Make the manual's pictures from the sample data: ``python -m docs.screenshots [FOLDER]``.
+"""Make the manual's pictures from the sample data: ``python -m docs.images.screenshots [FOLDER]``.
 
 ``QT_SCALE_FACTOR=2`` shows a high-DPI screen, and ``--dark`` the dark scheme.
 """
@@ -34,7 +34,7 @@ def scenes(user: User) -> Iterator[str]:
 def main() -> None:
     """Start EarLab as a new user would, and photograph its pages."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", type=Path, default=Path(__file__).parent / "images")
+    parser.add_argument("folder", nargs="?", type=Path, default=Path(__file__).parent)
     parser.add_argument("--dark", action="store_true")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)

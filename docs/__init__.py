@@ -1,0 +1,1 @@
+"""The manual, which ships with EarLab so that Help works offline."""
