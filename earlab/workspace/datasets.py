@@ -36,7 +36,7 @@ def read_samples(source: PathLike, subjects: str | None = None) -> list[Sample]:
         with Workspace(path, read_only=True) as workspace:
             samples = workspace.labels.samples()
         problem = "has no checked labels: accept or import some first"
-        if not samples and changed_since_labelling(path):
+        if not samples and stale_labels(path):
             problem = "its photos have changed since they were labelled: check their labels again"
     elif path.is_dir():
         images = list(find_images([path]))
@@ -72,12 +72,14 @@ def read_people(source: PathLike, subjects: str | None = None) -> list[Sample]:
     )
 
 
-def changed_since_labelling(source: PathLike) -> list[Path]:
-    """Return the photos that `read_samples` leaves out of a workspace, as their labels are stale."""
+def stale_labels(source: PathLike) -> list[FileError]:
+    """Return an error for each photo that `read_samples` leaves out because it has changed."""
     if not is_workspace(source):
         return []
+    cause = "the photo has changed since it was labelled: check its label on the Annotate page"
     with Workspace(source, read_only=True) as workspace:
-        return [workspace.images.path(each) for each in sorted(workspace.labels.changed_photos())]
+        changed = sorted(workspace.labels.changed_photos())
+        return [FileError(workspace.images.path(image_id), cause) for image_id in changed]
 
 
 def _spelt_alike(samples: list[Sample]) -> list[Sample]:

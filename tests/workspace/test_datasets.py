@@ -60,7 +60,7 @@ def test_two_levels_that_could_be_people_are_refused_until_a_rule_says_which(tmp
         subjects(tmp_path, paths)
     assert subjects(tmp_path, paths, "folder") == "Anna Bo Anna"
     assert subjects(tmp_path, paths, "top") == "Oslo Oslo Bergen"
-    assert [x.attributes["folder"] for x in read_people(tmp_path, "folder")][0] == "Bergen"
+    assert read_people(tmp_path, "folder")[0].attributes == {"folder": "Bergen"}
 
 
 def test_a_name_typed_in_two_ways_is_one_subject(tmp_path):

@@ -1,63 +1,63 @@
 """The enrolled people: adding them, searching among them, and keeping the list right."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import replace
-from pathlib import Path
+import threading
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
-from earlab.core.arrays import Array
-from earlab.core.errors import EarLabError, FileError
+from earlab.core.errors import EarLabError
 from earlab.core.files import PathLike
-from earlab.core.geometry import Ear
-from earlab.core.imaging.load import load_image
-from earlab.core.match.papers.descriptor_matcher import DEFAULT, parse_method
+from earlab.core.match import Explanation, Method, WorkspaceMatcher, find_matcher, is_default
+from earlab.core.names import name_key
 from earlab.core.progress import Progress, silent
 from earlab.core.sample import Sample
-from earlab.workspace.datasets import read_people
-from earlab.workspace.executors import in_order
+from earlab.workspace.gallery.deletion import Deletion, delete_ears, delete_people, purge
 from earlab.workspace.gallery.duplicates import Duplicate, DuplicateFinder
 from earlab.workspace.gallery.enrolment import Enroller, Enrolment
+from earlab.workspace.gallery.filters import Scope, read_attributes
+from earlab.workspace.gallery.missed import MissedImage, read_missed
+from earlab.workspace.gallery.ranking import Candidate, Ranking, is_opposite
 from earlab.workspace.gallery.records import (
-    SQL_IN,
     EnrolledPhoto,
     GalleryEntry,
     PhotoState,
     Picture,
-    in_params,
+    entries_by_id,
     photo_state,
     read_entries,
     read_photo,
     read_picture,
 )
-from earlab.workspace.gallery.search import ClassicSearch, DefaultSearch, Probe, Ranking
-from earlab.workspace.gallery.templates import Templates, mark_changed, revision
-from earlab.workspace.images import digest_file
+from earlab.workspace.gallery.search import FittedSearch, Search, TemplateSearch
+from earlab.workspace.gallery.searchable import Searchable
+from earlab.workspace.gallery.shard import Shard
+from earlab.workspace.gallery.subjects import merge_subjects, rename_subject
+from earlab.workspace.gallery.templates import Templates, read_references, version
 
 if TYPE_CHECKING:
+    from earlab.core.locate import Locator
     from earlab.workspace import Workspace
-
 
 _CHECKED = "gallery checked for doubles up to"
 
 
-class SearchResult(NamedTuple):
-    """An image's best ear and its ranking. Where no ear was found, there are no candidates."""
+class EarMatch(NamedTuple):
+    """One of a candidate's ears, its own score, and whether it is opposite to the probe."""
 
-    ear: Ear | None
-    ranking: Ranking
+    entry: GalleryEntry
+    score: float
+    opposite: bool
 
 
-class Gallery:
+class Gallery(Searchable):
     """A workspace's enrolled ears. Any thread may use it."""
 
     def __init__(self, workspace: "Workspace") -> None:
         self._workspace, self._store = workspace, workspace.store
+        self._lock = threading.RLock()
         self._templates = Templates(workspace)
-        self._last_search: tuple[object, DefaultSearch | ClassicSearch] | None = None
+        self._shard: tuple[object, Shard] | None = None
+        self._fitted: tuple[object, FittedSearch] | None = None
 
     def __len__(self) -> int:
         """Return the number of ears."""
@@ -69,75 +69,66 @@ class Gallery:
         whole: bool = False,
         progress: Progress = silent,
         cluster: str | None = None,
+        subjects: str | None = None,
     ) -> Enrolment:
         """Add ears, locating those that have no ellipse. Those already enrolled are passed over.
 
         Parameters
         ----------
-        source
-            A manifest, a folder with a sub-folder per subject, a workspace, or samples.
-        whole
+        source : path or iterable of Sample
+            A manifest, a folder of people's photos, a workspace with labels, or samples.
+        whole : bool
             Each image is already a normalised ear.
-        cluster
+        cluster : str, optional
             The address of a Dask scheduler whose workers see the same files.
+        subjects : str, optional
+            What names the subject in a folder, as for `read_samples`.
+
+        Returns
+        -------
+        Enrolment
         """
-        samples = read_people(source) if isinstance(source, str | os.PathLike) else list(source)
+        from earlab.workspace.datasets import read_people, stale_labels  # Slow to import.
+
+        if isinstance(source, str | os.PathLike):
+            samples, stale = read_people(source, subjects), stale_labels(source)
+        else:
+            samples, stale = list(source), []
         report = Enroller(self._workspace, whole).run(samples, cluster, progress)
+        report.failed += stale
         # The mark is stored, so that the ears of a run that was stopped are checked by the next.
-        checked, newest = self._store.setting(_CHECKED, 0), self._newest()
+        checked, (newest, _) = self._store.setting(_CHECKED, 0), version(self._store)
         if newest > checked:
-            report.doubles = DuplicateFinder(self._workspace, self._templates, progress).find(
-                checked
-            )
+            report.doubles = self._duplicate_finder(progress).by_ears(checked)
             self._store.set_setting(_CHECKED, newest)
         return report
 
-    def search(
-        self,
-        probes: Array | Probe | Sequence[Probe],
-        top: int = 10,
-        method: str = DEFAULT,
-        leave_out: Iterable[PathLike] = (),
-        progress: Progress = silent,
-    ) -> Ranking:
-        """Rank subjects by their likeness to one person.
+    def matcher(self) -> WorkspaceMatcher:
+        """Return the matcher that the default method searches this gallery with."""
+        return self._templates.matcher()
 
-        Parameters
-        ----------
-        probes
-            An image, whose best ear is then located; or one or more `Probe` of the same person.
-        leave_out
-            Files whose enrolled ears are not to be candidates, such as the probe's own.
+    def matches(self, ranking: Ranking, candidate: Candidate) -> list[EarMatch]:
+        """Return all of a candidate's ears that were searched, each with its score, best first."""
+        probe, scores = ranking.probes[candidate.probe], candidate.ear_scores
+        matches = [
+            EarMatch(entry, scores[entry.id], is_opposite(probe, entry.side))
+            for entry in entries_by_id(self._workspace, scores).values()
+        ]
+        return sorted(matches, key=lambda match: -match.score)
+
+    def explain(self, ranking: Ranking, entry: GalleryEntry, probe: int = 0) -> Explanation | None:
+        """Say where an enrolled ear agrees with one of a ranking's probes.
+
+        Returns
+        -------
+        Explanation or None
+            Its grid lies over the enrolled ear, so `probe_points` are on that ear and
+            `reference_points` on the search's probe. None if the method's features have no places.
         """
-        search = self._search(method, top, leave_out, progress)
-        if isinstance(probes, np.ndarray):
-            probes = [Probe(probes, ear) for ear in self._workspace.locator().locate(probes)[:1]]
-        probes = [probes] if isinstance(probes, Probe) else probes
-        return search(probes, top) if probes else Ranking([], None, len(self))
-
-    def search_files(
-        self,
-        paths: Iterable[PathLike],
-        top: int = 10,
-        method: str = DEFAULT,
-        whole: bool = False,
-        progress: Progress = silent,
-    ) -> Iterator[tuple[Path, SearchResult | EarLabError]]:
-        """Search with each image file, on all cores; yield the results in order."""
-        search, size = self._search(method, top, (), progress), len(self)
-
-        def search_file(path: Path) -> SearchResult:
-            if probe := self.read_probe(path, whole):
-                return SearchResult(probe.ear, search([probe], top))
-            return SearchResult(None, Ranking([], None, size))
-
-        return in_order(search_file, map(Path, paths))
-
-    def read_probe(self, path: PathLike, whole: bool = False) -> Probe | None:
-        """Read an image and locate its best ear. Return None if it has none."""
-        image = load_image(path)
-        ears = [None] if whole else self._workspace.locator().locate(image)
-        return Probe(image, ears[0]) if ears else None
+        matcher = find_matcher(ranking.method, self.matcher())
+        stored = read_references(self._store, matcher.id, [entry.id])
+        template = stored[0].template if stored else matcher.template(*self.picture(entry))
+        return matcher.explain(template, ranking.templates[probe])
 
     def holds(self, whole: bool) -> bool:
         """Say whether any ear was enrolled as a whole image or, if not `whole`, by its ellipse."""
@@ -147,17 +138,23 @@ class Gallery:
     def subjects(self, containing: str = "", limit: int = -1) -> dict[str, int]:
         """Return each subject's number of ears, in the order of their names."""
         rows = self._store.rows(
-            "SELECT subject, count(*) FROM gallery WHERE instr(lower(subject), lower(?))"
-            " GROUP BY subject ORDER BY subject LIMIT ?",
-            [containing, limit],
+            "SELECT subject, count(*) FROM gallery GROUP BY subject"
+            " HAVING count(*) AND (:text = '' OR instr(name_key(subject), :text))"
+            " ORDER BY subject LIMIT :limit",
+            {"text": name_key(containing), "limit": limit},
         )
         return dict(map(tuple, rows))
 
+    def attributes(self) -> dict[str, list[str]]:
+        """Return the attributes that an `EarFilter` can ask for, each with its first 100 values."""
+        return read_attributes(self._store)
+
     def entries(self, subject: str | None = None) -> list[GalleryEntry]:
-        """Return a subject's ears, or everybody's."""
+        """Return a subject's ears, or everybody's. An exact spelling of the name comes first."""
         if subject is None:
             return read_entries(self._workspace, "TRUE")
-        return read_entries(self._workspace, "subject = ?", [subject])
+        exact = read_entries(self._workspace, "subject = ?", [subject])
+        return exact or read_entries(self._workspace, "name_key(subject) = ?", [name_key(subject)])
 
     def picture(self, entry: GalleryEntry) -> Picture:
         """Return an ear's stored picture, which is there even if its photo has gone."""
@@ -172,107 +169,97 @@ class Gallery:
         return photo_state(self._workspace, entry)
 
     def missed(self) -> list[Sample]:
-        """Return the images in which no ear was found, each with its ear once that is labelled.
+        """Return the images that gave no ear to enrol, each with its ear once that is labelled.
 
         An image drops out when its ear is enrolled, or when it is labelled as having none.
         """
-        samples, labels = [], self._workspace.labels
-        query = "SELECT image_id, subject FROM gallery_missed ORDER BY rowid"
-        for image_id, subject in self._store.rows(query):
-            sample = Sample(self._workspace.images.path(image_id), subject)
-            drawn = [
-                replace(sample, side=label.side, ellipse=label.ellipse)
-                for label in labels.get(image_id)
-                if label.is_truth and label.ellipse and label.subject in (None, "", subject)
-            ]
-            if labels.statuses([image_id]).get(image_id) != "no ear":
-                samples += drawn or [sample]
-        return samples
+        return [each.sample for each in self.missed_images()]
+
+    def missed_images(self) -> list[MissedImage]:
+        """Return what `missed` does, with the reason for each."""
+        return read_missed(self._workspace)
+
+    def dismiss(self, samples: Iterable[Sample]) -> None:
+        """Take images off the list of `missed` ones, without enrolling them."""
+        with self._store.transaction() as db:
+            keys = [(self._workspace.images.find(x.image), x.subject) for x in samples]
+            db.executemany("DELETE FROM gallery_missed WHERE image_id = ? AND subject = ?", keys)
 
     def doubles(self, progress: Progress = silent) -> list[Duplicate]:
-        """Return the pairs of names that seem to share an ear, the most alike first."""
-        return DuplicateFinder(self._workspace, self._templates, progress).find()
+        """Return the pairs of subjects that seem to be one person, the most alike first."""
+        finder = self._duplicate_finder(progress)
+        by_ears = finder.by_ears()
+        known = {frozenset([x.first.subject, x.second.subject]) for x in by_ears}
+        return by_ears + [
+            x for x in finder.by_names() if {x.first.subject, x.second.subject} not in known
+        ]
 
-    def rename(self, subject: str, name: str) -> None:
-        """Give a subject a name that nobody else has."""
-        with self._store.transaction():
-            if name.strip() != subject and self.entries(name.strip()):
-                raise EarLabError(f"{name.strip()} is already enrolled: merge the two instead")
-            self.merge([subject], name)
+    def rename(self, subject: str, name: str) -> str:
+        """Give a subject a name that nobody else has, and return it as it is stored."""
+        return rename_subject(self._store, subject, name)
 
-    def merge(self, subjects: Iterable[str], name: str) -> None:
-        """Put several subjects' ears under one name."""
-        if not (name := name.strip()):
-            raise EarLabError("a subject needs a name")
-        with self._store.transaction() as db:
-            values = [name, *self._known(subjects)]
-            for table in ("gallery", "gallery_missed"):
-                db.execute(
-                    f"UPDATE OR REPLACE {table} SET subject = ? WHERE subject {SQL_IN}", values
-                )
-            mark_changed(self._store)
+    def merge(self, subjects: Iterable[str], name: str) -> str:
+        """Put several subjects' ears under one name, and return it as it is stored."""
+        return merge_subjects(self._store, subjects, name)
 
-    def delete(self, subjects: Iterable[str]) -> None:
-        """Remove people for good: names, templates and pictures. Their photos are not touched."""
-        self._delete(["gallery", "gallery_missed"], "subject", self._known(subjects))
+    def delete(self, subjects: Iterable[str]) -> Deletion:
+        """Remove people for good from the gallery, the labels and the reference populations.
+
+        Their photos and the case logs are not touched.
+
+        Returns
+        -------
+        Deletion
+            What was removed, and the cases that still name them.
+        """
+        report = delete_people(self._workspace, subjects)
+        self._forget()
+        purge(self._workspace)
+        return report
 
     def delete_entries(self, entries: Iterable[GalleryEntry]) -> None:
-        """Remove single ears for good."""
-        self._delete(["gallery"], "id", in_params(entry.id for entry in entries))
+        """Remove single ears from the gallery for good. Their labels stay."""
+        delete_ears(self._workspace, [entry.id for entry in entries])
+        self._forget()
+        purge(self._workspace)
 
-    def _delete(self, tables: list[str], column: str, values: list[str]) -> None:
-        with self._store.transaction() as db:
-            for table in tables:
-                statement = f"DELETE FROM {table} WHERE {column} {SQL_IN} RETURNING image_id"
-                rows = db.execute(statement, values).fetchall()
-                self._workspace.images.remove_unused(row[0] for row in rows)
-            mark_changed(self._store)
-        self._templates, self._last_search = Templates(self._workspace), None
-        try:
-            self._store.purge()
-        except FileError as error:
-            problem = (
-                "deleted, but traces may remain in the file until a later deletion clears them"
-            )
-            raise EarLabError(f"{problem} ({error.cause})") from error
+    def shard(self, scope: Scope, progress: Progress = silent) -> Shard:
+        """Return this gallery's part in a search: the last one, if nothing has changed since."""
+        with self._lock:
+            matcher = self.matcher()
+            state = self._state(matcher.id, scope)
+            if not self._shard or self._shard[0] != state:
+                self._shard = None
+                index = self._templates.index(matcher, progress)
+                self._shard = state, Shard(self._workspace, matcher, index, scope)
+            return self._shard[1]
 
-    def _known(self, subjects: Iterable[str]) -> list[str]:
-        names = [subjects] if isinstance(subjects, str) else list(subjects)
-        query = (
-            "SELECT EXISTS (SELECT * FROM gallery WHERE subject = :name)"
-            " OR EXISTS (SELECT * FROM gallery_missed WHERE subject = :name)"
-        )
-        for name in names:
-            if not self._store.value(query, {"name": name}):
-                raise EarLabError(f"the gallery has no subject {name!r}")
-        return in_params(names)
+    def _locator(self) -> "Locator":
+        return self._workspace.locator()
 
-    def _newest(self) -> int:
-        return int(self._store.value("SELECT max(id) FROM gallery") or 0)
+    def _prepare(self, method: Method, scope: Scope, progress: Progress) -> Search:
+        if is_default(method):
+            shard = self.shard(scope, progress)
+            return TemplateSearch(self.matcher(), lambda calls: [calls[0](shard)], 1, scope)
+        matcher = find_matcher(method)
+        state = self._state((method, matcher.id), scope)
+        if not (fitted := self._fitted) or fitted[0] != state:
+            fitted = state, FittedSearch([self._workspace], method, matcher, scope, progress)
+            self._fitted = fitted
+        return fitted[1]
 
-    def _search(
-        self, method: str, top: int, leave_out: Iterable[PathLike], progress: Progress
-    ) -> DefaultSearch | ClassicSearch:
-        """Return a search that is ready for probes: the last one, if nothing has changed since."""
-        if top < 1:
-            raise EarLabError("a search must ask for at least one candidate")
-        classic = None if method.strip().lower() == DEFAULT else parse_method(method)
-        if not (newest := self._newest()):
+    def _state(self, model: object, scope: Scope) -> object:
+        newest, _ = current = version(self._store)
+        if not newest:
             raise EarLabError("the gallery is empty: enrol some people first")
-        hashes = []
-        for path in leave_out:
-            with suppress(FileError):
-                hashes.append(digest_file(path).sha256)
-        query = f"SELECT id FROM gallery WHERE sha256 {SQL_IN}"
-        ids = {row[0] for row in self._store.rows(query, in_params(hashes))}
-        model = (classic.key, classic.classifier) if classic else self._workspace.matcher().id
-        state = model, ids, newest, revision(self._store)
-        if (last := self._last_search) and last[0] == state:
-            return last[1]
-        search = (
-            ClassicSearch(self._workspace, classic, ids, progress)
-            if classic
-            else DefaultSearch(self._workspace, self._templates, ids, progress)
-        )
-        self._last_search = state, search
-        return search
+        return model, scope, current
+
+    def _duplicate_finder(self, progress: Progress) -> DuplicateFinder:
+        matcher = self.matcher()
+        index = self._templates.index(matcher, progress)
+        return DuplicateFinder(self._workspace, matcher, index, progress)
+
+    def _forget(self) -> None:
+        """Drop all that is held in memory for searching."""
+        self._templates = Templates(self._workspace)
+        self._shard = self._fitted = None

@@ -148,7 +148,7 @@ def read_entries(workspace: "Workspace", condition: str, values: Values = ()) ->
     """Return the entries that meet an SQL condition on the table `gallery`, oldest first."""
     rows = workspace.store.rows(
         "SELECT gallery.id, subject, coalesce(path, source), gallery.sha256,"
-        " cx, cy, semi_major, semi_minor, angle, side, confidence"
+        " cx, cy, semi_major, semi_minor, angle, side, confidence, fit, covered"
         " FROM gallery LEFT JOIN images ON images.id = image_id"
         f" WHERE {condition} ORDER BY gallery.id",
         values,

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -58,7 +59,7 @@ def beside(subject, bystander, scale):
 
 def check_composites(rows):
     locator = load_locator()
-    for subject, bystander in zip(rows, rows[1:], strict=False):
+    for subject, bystander in pairwise(rows):
         unlabelled = Sample(subject.image)
         found = select_ear(unlabelled, beside(subject, bystander, 0.5), locator)
         assert dice(found.ear, subject.ellipse) > 0.6

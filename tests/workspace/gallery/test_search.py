@@ -9,7 +9,7 @@ from earlab.core.imaging.load import load_image, save_image
 from earlab.core.normalize import normalize
 from earlab.core.sample import Sample
 from earlab.workspace import Workspace
-from earlab.workspace.gallery import Probe, search
+from earlab.workspace.gallery import Probe, search, shard
 
 
 def probe_of(sample):
@@ -100,13 +100,13 @@ def test_whole_images_need_no_ear(workspace, people, tmp_path, method):
         save_image(strip.image, normalize(load_image(sample.image), sample.ear, 180)[..., 0])
     workspace.gallery.enroll(strips, whole=True)
     results = workspace.gallery.search_files([x.image for x in strips], 1, method, whole=True)
-    found = [(ear, *scores(ranking)) for _, (ear, ranking) in results]
+    found = [(result.ear, *scores(result.ranking)) for _, result in results]
     assert found == [(None, sample.subject) for sample in people]
 
 
 def test_the_shortlist_widens_until_it_holds_enough_people(gallery, people, workspace, monkeypatch):
     exhaustive = scores(gallery.search(probe_of(people[4]), top=3))
-    monkeypatch.setattr(search, "SHORTLIST", 1)
+    monkeypatch.setattr(shard, "SHORTLIST", 1)
     with Workspace(workspace.folder) as again:
         assert scores(again.gallery.search(probe_of(people[4]), top=3)) == pytest.approx(exhaustive)
 
@@ -116,8 +116,8 @@ def test_a_subjects_score_counts_ears_that_missed_the_shortlist(
 ):
     gallery.merge([person.subject for person in people[2:5]], people[4].subject)
     exhaustive = scores(gallery.search(probe_of(people[4]), top=1))
-    monkeypatch.setattr(search, "SHORTLIST", 1)
-    monkeypatch.setattr(search, "_RIVALS", 0)
+    monkeypatch.setattr(shard, "SHORTLIST", 1)
+    monkeypatch.setattr(search, "_RUNNERS_UP", 0)
     with Workspace(workspace.folder) as again:
         assert scores(again.gallery.search(probe_of(people[4]), top=1)) == pytest.approx(exhaustive)
 

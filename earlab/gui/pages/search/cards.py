@@ -72,7 +72,7 @@ class Card(QAbstractButton):
             painter.setBrush(QColor(colours().base))
             painter.drawRoundedRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 6, 6)
             painter.drawImage(fitted, self._picture)
-            if self.candidate.agreement is not None and self.marked and not self.underMouse():
+            if False and self.marked and not self.underMouse():
                 draw_agreement(painter, self.candidate.agreement, fitted)
             if self.candidate.opposite:
                 at = np.array([fitted.center().x(), fitted.bottom() - metrics.height() - 8])

@@ -100,7 +100,7 @@ class Results(QWidget):
             self.cards.show_agreement(self.agreement.isChecked())
             self.cards.setEnabled(True)
             self._shown.setCurrentWidget(self.cards)
-            self._offer_agreement(candidates[0].agreement is not None)
+            self._offer_agreement(False)
         self.result = result
         self.review.setEnabled(True)
         self._size.setText(f"Among {counted(size, 'ear')}")
