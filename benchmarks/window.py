@@ -28,6 +28,7 @@ def main(data: Path) -> None:
         enlarge(photos[:3], scratch / "24", 6000, 4000)
         play(scratch, "sample", "first_start")
         play(scratch, "sample", "warm_start")
+        play(scratch, "sample", "locked")
         play(scratch, "large", "large_photo", scratch / "24")
         multiply(photos[0], scratch / "many")
         play(scratch, "crowd", "many_images", scratch / "many")

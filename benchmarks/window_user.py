@@ -2,9 +2,11 @@
 
 import json
 import re
+import sqlite3
 import sys
 import time
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -15,6 +17,7 @@ from PySide6.QtWidgets import QApplication
 
 from earlab.cli.app import build_app
 from earlab.gui.shell.app import launch
+from earlab.gui.shell.window import PAGES
 
 _PATIENCE_S = 200
 
@@ -41,7 +44,7 @@ class User:
         self.settle()
         self.report_time("very first start: sample enrolled", "")
         self.report_stall("very first start")
-        for name in ("Search", "Annotate", "Compare", "Train"):
+        for name in PAGES:
             self.page(name)
             self.settle()
             self.report_stall(f"first visit to {name}")
@@ -52,17 +55,35 @@ class User:
         self.settle()
         self.report_stall("warm start")
 
+    def locked(self) -> None:
+        """Work on every page while another program holds the workspace's lock."""
+        self.until(self._has_maps)
+        self.settle()
+        self._stall = 0
+        with closing(sqlite3.connect(self.app_state.workspace.store.path)) as other:
+            other.execute("BEGIN EXCLUSIVE")
+            for name in PAGES:
+                page = self.page(name)
+                self.app_state.step(1)
+                self.wait(0.5)
+                if name == "Annotate":
+                    QTest.keyClick(page.focusProxy(), Qt.Key.Key_Return)
+                    self.wait(0.5)
+        self.settle()
+        self.report_stall("a locked workspace")
+
     def large_photo(self) -> None:
         """Drag the ellipse, and pan, on 24 MP photos."""
         self.until(self._has_maps)
         self.settle()
+        self.inspect.pin_button.click()
         self.app_state.step(1)
         self.until(self._has_maps)
         self.settle()
         canvas, ear = self.inspect.view.canvas, self.app_state.ears.ear
         assert ear
         for what, button in (
-            ("drag the ellipse until all maps are redrawn", Qt.MouseButton.LeftButton),
+            ("drag the ellipse until all maps of two ears are redrawn", Qt.MouseButton.LeftButton),
             ("pan", Qt.MouseButton.RightButton),
         ):
             centre = QPoint(*map(round, canvas.to_screen((ear.cx, ear.cy))))
@@ -121,8 +142,13 @@ class User:
 
     def settle(self) -> None:
         """Wait a moment, and then for every job."""
-        later = time.monotonic() + 0.1
-        self.until(lambda: time.monotonic() > later and not self.app_state.jobs.active)
+        self.wait(0.1)
+        self.until(lambda: not self.app_state.jobs.active)
+
+    def wait(self, seconds: float) -> None:
+        """Run the application for a while."""
+        later = time.monotonic() + seconds
+        self.until(lambda: time.monotonic() > later)
 
     def report_time(self, what: str, target: str) -> None:
         """Report the time since the process was started."""
@@ -143,7 +169,7 @@ class User:
         return self.app_state.images.files.get(self.app_state.selected or 0)
 
     def _has_maps(self) -> bool:
-        return all(tile.codes is not None for tile in self.inspect.maps.maps.values())
+        return all(tile.code_map is not None for tile in self.inspect.maps.maps.values())
 
     def _on_beat(self) -> None:
         now = time.perf_counter()
