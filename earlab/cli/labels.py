@@ -1,13 +1,27 @@
-"""`earlab import` and `earlab export`."""
+"""`earlab import`, `earlab export` and `earlab dataset`."""
 
+from collections.abc import Collection
 from pathlib import Path
-from typing import Literal
+from typing import Annotated
 
-from earlab.cli.output import note, progress_bar, say
+from cyclopts import Parameter
 
-Written = Literal[
-    "csv", "cvat", "via", "via-csv", "label-studio", "labelme", "coco", "yolo-obb", "fddb", "posegt"
-]
+from earlab.cli.output import Force, UsageError, note, progress_bar, say, usage
+from earlab.workspace import Workspace
+from earlab.workspace.export_dataset import DATASET_FORMATS, export_dataset
+from earlab.workspace.export_splits import parse_shares
+from earlab.workspace.formats import FORMATS, exporting, importing
+from earlab.workspace.formats.catalogue import format_for
+from earlab.workspace.formats.label_files import read_labels
+
+
+def _one_of(names: Collection[str], default: str) -> Parameter:
+    return Parameter(help=f"One of {', '.join(names)}. {default}", show_default=False)
+
+
+def _check_format(name: str | None, names: Collection[str]) -> None:
+    if name is not None and name not in names:
+        raise UsageError(f"there is no format {name!r} here; choose from {', '.join(names)}")
 
 
 def import_labels(
@@ -15,9 +29,11 @@ def import_labels(
     source: Path,
     /,
     *,
-    format: Literal[Written, "pts"] | None = None,
+    format: Annotated[str | None, _one_of(FORMATS, "By default, the files tell.")] = None,
     images: Path | None = None,
+    ear_class: Annotated[list[str] | None, Parameter(negative=())] = None,
     replace: bool = False,
+    dry_run: bool = False,
 ) -> int:
     """Read a label file, or a folder of them, into a workspace as ground truth.
 
@@ -28,50 +44,99 @@ def import_labels(
     workspace
         The workspace's folder. It is made if it is new.
     source
-        A label file, or a folder of them.
-    format
-        By default, the file's structure tells.
+        A label file, a folder of them, or a folder of PNG masks.
     images
         The images' folder, if they are not beside the labels.
+    ear_class
+        A class whose shapes are ears; repeat it for each. By default, the classes' names tell.
     replace
         Where the file and the workspace disagree, take the file's label.
+    dry_run
+        Say what would happen, and import nothing.
     """
-    from earlab.workspace import Workspace
-    from earlab.workspace.formats import importing
-
+    _check_format(format, FORMATS)
     with progress_bar() as progress:
-        files = importing.read_labels(source, format, progress)
+        files = read_labels(source, format, progress)
         with Workspace(workspace) as opened:
-            report = importing.import_labels(opened.labels, files, None, images, replace, progress)
+            plan = importing.ImportPlan(opened.labels, files, images, ear_class, progress)
+            report = plan.report if dry_run else plan.apply(replace, progress)
     for line in report.details():
         note(line)
     if report.missing and not images:
         note("If the images are in another folder, name it with --images.")
-    say(report.summary())
-    return int(bool(report.missing or report.refused))
+    undecided = report.classes and not (report.ear_classes or report.ears or ear_class)
+    if undecided:
+        note("No class is named like an ear. Name each one that is with --ear-class.")
+    say(report.summary() + " Nothing was imported." * dry_run)
+    return int(bool(report.missing or report.refused or undecided))
 
 
 def export_labels(
-    workspace: Path, file: Path, /, *, format: Written, suggestions: bool = False
+    workspace: Path,
+    file: Path,
+    /,
+    *,
+    format: Annotated[str | None, _one_of(FORMATS, "By default, FILE's name tells.")] = None,
+    suggestions: bool = False,
+    force: Force = False,
 ) -> int:
     """Write a workspace's ground truth, and say what the format could not carry.
+
+    The format csv is EarLab's manifest, which carries everything.
 
     Parameters
     ----------
     workspace
         The workspace's folder.
     file
-        The file to write; a folder for labelme, yolo-obb and posegt, which have a file per image.
-    format
-        csv is EarLab's manifest, which carries everything.
+        The file to write, or the folder in a format that has a file for each image.
     suggestions
         Also write the suggestions that no one has accepted.
     """
-    from earlab.workspace import Workspace
-    from earlab.workspace.formats import exporting
-
+    _check_format(format, FORMATS)
+    with usage():
+        format = format or format_for(file)
     with progress_bar() as progress, Workspace(workspace, create=False) as opened:
-        report = exporting.export_labels(opened.labels, file, format, suggestions, progress)
+        report = exporting.export_labels(opened.labels, file, format, suggestions, progress, force)
+    for line in report.details():
+        note(line)
+    say(report.summary())
+    return int(bool(report.left_out))
+
+
+def dataset(
+    workspace: Path,
+    folder: Path,
+    /,
+    *,
+    format: Annotated[str, _one_of(DATASET_FORMATS, "The default is coco.")] = "coco",
+    crops: bool = False,
+    splits: str = "80,10,10",
+    seed: int = 0,
+    force: Force = False,
+) -> int:
+    """Write a data set that is ready to train on: images, labels, masks and a card.
+
+    No person, no clip and no copy of a photo is in two of its splits.
+
+    Parameters
+    ----------
+    workspace
+        The workspace's folder.
+    folder
+        A new or empty folder, or with --force one that holds an earlier data set.
+    crops
+        Write an upright square crop of each ear in place of the whole photos.
+    splits
+        The shares of the images for training, validation and testing.
+    seed
+        Another number gives another split.
+    """
+    _check_format(format, DATASET_FORMATS)
+    with usage():
+        shares = parse_shares(splits)
+    with progress_bar() as progress, Workspace(workspace, create=False) as opened:
+        report = export_dataset(opened.labels, folder, format, crops, shares, seed, force, progress)
     for line in report.details():
         note(line)
     say(report.summary())

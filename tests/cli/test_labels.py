@@ -35,5 +35,5 @@ def test_a_malformed_file_makes_no_workspace(tmp_path, capsys):
 
 
 def test_an_unknown_format_is_wrong_usage():
-    assert main(["export", "lab", "x", "--format", "pts"]) == 2
-    assert main(["export", "lab", "x.xml"]) == 2
+    assert main(["export", "lab", "x", "--format", "word"]) == 2
+    assert main(["export", "lab", "x.json"]) == 2

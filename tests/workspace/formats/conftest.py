@@ -11,7 +11,7 @@ def photo(tmp_path):
     """Write a blank image, 300x500 unless told otherwise."""
 
     def write(name="p.png", width=300, height=500):
-        save_image(tmp_path / name, np.zeros((height, width), np.uint8))
+        save_image(tmp_path / name, np.zeros((height, width), np.uint8), force=True)
         return tmp_path / name
 
     return write

@@ -8,12 +8,13 @@ from hypothesis import strategies as st
 
 from earlab.core.errors import EarLabError
 from earlab.core.geometry import Box, Ear, Ellipse, dice
+from earlab.core.names import clean_name
 from earlab.workspace.formats.catalogue import FORMATS
 from earlab.workspace.formats.exporting import export_labels
 from earlab.workspace.formats.importing import import_labels
 from earlab.workspace.labels import Label
 
-WRITTEN = [name for name, format in FORMATS.items() if format.write]
+WRITTEN = [name for name, format in FORMATS.items() if "ellipse" in format.carries]
 EAR = Ellipse(100, 200, 50, 25, 10)
 texts = st.text("a7 é=;,'\"<&\n\r\\", min_size=1, max_size=6)
 ellipses = st.builds(
@@ -54,8 +55,10 @@ def test_a_round_trip_loses_only_what_it_says(tmp_path, photo, labels, format, w
         assert after.ellipse.values()[:2] == pytest.approx(before.ellipse.values()[:2], abs=0.01)
         if abs(math.remainder(after.ellipse.angle - before.ellipse.angle, 360)) > 0.1:
             turned += 1
-        for name in ("side", "subject", "attributes"):
+        for name in ("side", "attributes"):
             assert getattr(after, name) == getattr(before, name) or name in lost
+        assert after.subject == (clean_name(before.subject or "") or None) or "subject" in lost
+        assert not (after.outline or after.points or after.mask)
     assert turned <= lost.get("direction", 0)
     labels.undo()
 
@@ -70,10 +73,10 @@ def drawn(photo, labels):
 @pytest.mark.parametrize("format", WRITTEN)
 def test_one_image_goes_to_one_file(tmp_path, labels, drawn, format):
     file = tmp_path / f"one{FORMATS[format].suffix}"
-    export_labels(labels, file, format)
+    lost = export_labels(labels, file, format).lost
     labels.undo()
     assert file.is_file()
-    assert import_labels(labels, file).ears == 1
+    assert import_labels(labels, file).ears == 1 - lost.get("ellipse", 0)
 
 
 def test_an_export_counts_what_is_lost(tmp_path, labels, drawn):
@@ -98,7 +101,9 @@ def test_suggestions_are_exported_only_when_asked(tmp_path, photo, labels, drawn
     (other,) = labels.workspace.images.add([photo("q.png")])
     labels.suggestions.put("model", [(other, [Ear(*EAR.values(), "left", 0.9)])])
     assert export_labels(labels, tmp_path / "k.json", "coco").ears == 1
-    assert export_labels(labels, tmp_path / "k.json", "coco", suggestions=True).ears == 2
+    assert (
+        export_labels(labels, tmp_path / "k.json", "coco", suggestions=True, force=True).ears == 2
+    )
     import_labels(labels, tmp_path / "k.json")
     assert len(labels.samples()) == 1
 
@@ -118,5 +123,5 @@ def test_images_of_one_stem_keep_their_own_files(tmp_path, photo, labels, drawn)
 def test_images_and_workspaces_are_never_overwritten(tmp_path, labels, drawn, name):
     before = (tmp_path / name).read_bytes()
     with pytest.raises(EarLabError, match="never overwritten"):
-        export_labels(labels, tmp_path / name)
+        export_labels(labels, tmp_path / name, "csv", force=True)
     assert (tmp_path / name).read_bytes() == before

@@ -105,6 +105,6 @@ def test_a_folder_in_two_formats_needs_a_choice(tmp_path, photo, labels):
     photo()
     for file, text, _ in (EXAMPLES["yolo"], EXAMPLES["labelme"]):
         (tmp_path / file).write_text(text)
-    with pytest.raises(FileError, match="labelme and yolo-obb"):
+    with pytest.raises(FileError, match="labelme and yolo"):
         import_labels(labels, tmp_path)
     assert import_labels(labels, tmp_path, "labelme").ears == 1

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from earlab.core.errors import FileError
 from earlab.core.geometry import Ellipse
+from earlab.core.names import clean_name
 from earlab.core.sample import Sample
 from earlab.workspace.formats.manifest import (
     format_manifest,
@@ -109,7 +110,9 @@ def test_images_are_named_from_the_manifests_folder(tmp_path):
 @example("x;=1")
 @example("'=1")
 def test_text_is_never_a_formula_and_comes_back(text):
-    sample = Sample(Path("/a.jpg"), text, attributes={"note": text, "x" + text: "1"})
+    sample = Sample(
+        Path("/a.jpg"), clean_name(text) or None, attributes={"note": text, "x" + text: "1"}
+    )
     written = format_manifest([sample], Path("/"))
     assert parse_manifest(written, Path("/")) == [sample]
     for delimiter in ",;":

@@ -1,6 +1,6 @@
-import json
 import re
 import shutil
+from collections import Counter
 from contextlib import suppress
 
 import numpy as np
@@ -10,7 +10,10 @@ from hypothesis import strategies as st
 
 from earlab.core.errors import EarLabError, FileError
 from earlab.core.geometry import Box, Ellipse
-from earlab.workspace.formats.importing import import_labels, read_labels
+from earlab.workspace.formats.common.assembling import assemble
+from earlab.workspace.formats.importing import import_labels
+from earlab.workspace.formats.label_files import read_labels
+from earlab.workspace.labels.label import encode
 from tests.workspace.formats import examples
 from tests.workspace.formats.examples import EXAMPLES, WORKED, coco, cvat, labelme
 
@@ -89,12 +92,12 @@ def test_a_stale_stash_only_chooses_the_end(photo, bring, labels):
     assert labels.samples()[0].ellipse.values()[2:] == pytest.approx((50, 25, 143.13))
 
 
-def test_other_classes_and_shapes_are_passed_over_aloud(photo, bring, labels):
+def test_other_classes_are_kept_apart_and_unknown_shapes_passed_over_aloud(photo, bring, labels):
     photo()
     earring = examples.CVAT_ELLIPSE.replace("right ear", "earring").replace("100", "200")
-    report = bring("c.xml", cvat(examples.CVAT_ELLIPSE + earring + '<points points="1,2"/>'))
+    report = bring("c.xml", cvat(examples.CVAT_ELLIPSE + earring + '<cuboid label="box"/>'))
     assert len(labels.samples()) == 1
-    assert "points" in report.notes[0] and "earring" in report.notes[1]
+    assert "cuboid" in report.notes[0] and "earring" in report.details()[1]
 
 
 def test_the_labellers_untouched_default_is_no_label(photo, bring, labels):
@@ -177,5 +180,7 @@ def test_damage_gives_a_message_and_never_a_crash(tmp_path, name, data):
     (tmp_path / file).write_text(text[:start] + data.draw(st.sampled_from(ODD)) + rest)
     with suppress(EarLabError):
         for _, entry in read_labels(tmp_path / file).entries:
-            for label, _ in entry.shapes((300, 500)) if callable(entry.shapes) else entry.shapes:
-                json.dumps([label.ellipse and label.ellipse.values(), label.hint], allow_nan=False)
+            shapes = entry.shapes((300, 500)) if callable(entry.shapes) else entry.shapes
+            ears = {shape.name for shape in shapes}
+            found = entry.labels or assemble(shapes, entry.fields, ears, (300, 500), Counter())
+            assert "NaN" not in encode(found) and "Infinity" not in encode(found)

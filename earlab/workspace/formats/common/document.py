@@ -1,76 +1,104 @@
 """What the readers and writers of all formats take and give."""
 
-import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from reprlib import repr as brief
 from typing import Any, NamedTuple, TypeVar
 
-from earlab.core.errors import EarLabError
-from earlab.core.geometry import Ellipse
-from earlab.workspace.formats.common.text import at, number, read_text
+from earlab.workspace.formats.common.fields import NO_EAR, Fields
+from earlab.workspace.formats.common.json_values import parse_json
+from earlab.workspace.formats.common.shape import Shape
+from earlab.workspace.formats.common.text import read_text
 from earlab.workspace.labels.label import Annotation, Label
 
-MAX_NESTING = 100
-TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
 DETAILS = frozenset({"side", "direction", "subject", "attributes", "suggested"})
 """What a format with free attributes carries."""
-_KINDS = {dict: "an object", list: "a list", str: "text"}
+
+ELLIPSES = frozenset({"ellipse", "ellipse beside a region"})
+POINTS = frozenset({"points", "point names", "point visibility"})
+
+GEOMETRY = ELLIPSES | POINTS | {"outline", "box", "other regions"}
+"""What a format with polygons, boxes and points carries."""
+
+MASKS = frozenset({"mask", "covered"})
 
 Size = tuple[int, int]
 Result = TypeVar("Result")
-Kind = TypeVar("Kind", dict[str, Any], list[Any], str)
-
-
-class Shape(NamedTuple):
-    """A label, and the name of its class in the other tool, if it has one."""
-
-    label: Label
-    kind: str = ""
 
 
 class ImageEntry(NamedTuple):
     """What a file says of one image.
 
-    `name` may lack its suffix. `shapes` is a function where the format gives fractions of the
-    image's size, and `size` is the size that the file declares.
+    Attributes
+    ----------
+    name : str
+        The image's name, which may lack its suffix.
+    shapes : sequence of Shape
+        A function of the image's size where the format gives fractions of it.
+    size : (width, height), optional
+        The size that the file declares.
+    fields : mapping
+        What it says of the whole image.
+    labels : sequence of Label
+        Finished labels, from a format that has no classes to choose among.
+    other_name : str
+        The name to try if no image has `name`.
     """
 
     name: str
-    shapes: Sequence[Shape] | Callable[[Size], Sequence[Shape]]
+    shapes: Sequence[Shape] | Callable[[Size], Sequence[Shape]] = ()
     size: Size | None = None
+    fields: Mapping[str, str] = {}
+    labels: Sequence[Label] = ()
+    other_name: str = ""
 
 
-class Item(NamedTuple):
-    """An image to be written. `name` is its path from the images' folder, and `stem` lacks the
-    suffix unless another image would then have the same one."""
+def no_ear_if(empty: bool) -> Fields:
+    """Return an image's fields in a format where an `empty` list says that it shows no ear."""
+    return {NO_EAR: "yes"} if empty else {}
 
-    path: Path
-    name: str
-    stem: str
-    size: Size
-    labels: Annotation
 
-    @property
-    def ears(self) -> list[tuple[Label, Ellipse]]:
-        """The labels that have an ellipse; none where the image shows no ear."""
-        return [(label, label.ellipse) for label in self.labels if label.ellipse]
+@dataclass
+class Reading:
+    """What the files that are read together have in common.
+
+    Attributes
+    ----------
+    notes : Counter
+        What the readers passed over or had to assume.
+    classes : set of str
+        The classes that the files declare, whether or not they use them.
+    point_names : dict
+        The keypoints that they declare for each class, in order.
+    """
+
+    notes: Counter[str] = field(default_factory=Counter)
+    classes: set[str] = field(default_factory=set)
+    point_names: dict[str, Sequence[str]] = field(default_factory=dict)
+    cache: dict[Any, Any] = field(default_factory=dict)
 
 
 class Document:
-    """A label file. `notes` counts what its reader passed over or had to assume."""
+    """A label file."""
 
-    def __init__(self, path: Path, notes: Counter[str], cache: dict[Any, Any]) -> None:
-        self.path, self.notes, self.text, self._cache = path, notes, read_text(path), cache
+    def __init__(self, path: Path, reading: Reading) -> None:
+        self.path, self.reading, self.notes = path, reading, reading.notes
 
-    def shared(self, read: Callable[[Path], Result], folder: Path) -> Result:
-        """Return `read(folder)`, calling it once for all the files that are read together."""
-        if (read, folder) not in self._cache:
-            self._cache[read, folder] = read(folder)
-        result: Result = self._cache[read, folder]
+    def shared(self, read: Callable[[Path], Result]) -> Result:
+        """Return `read` of the file's folder, calling it once for all the files there."""
+        key = read, self.path.parent
+        if key not in self.reading.cache:
+            self.reading.cache[key] = read(self.path.parent.resolve())
+        result: Result = self.reading.cache[key]
         return result
+
+    @cached_property
+    def text(self) -> str:
+        """The file's text."""
+        return read_text(self.path)
 
     @cached_property
     def json(self) -> Any:
@@ -91,97 +119,103 @@ class Document:
 
     def lines(self) -> Iterator[tuple[str, str]]:
         """Yield the place and trimmed text of each line that has any."""
-        for count, line in enumerate(
-            self.text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1
-        ):
+        lines = self.text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        for count, line in enumerate(lines, 1):
             if line := line.strip():
                 yield f"line {count}", line
 
-    def pass_over(self, shape: object) -> None:
-        """Note a kind of shape that gives no ellipse."""
-        self.notes[f"shapes of type {brief(shape)} passed over"] += 1
+    def pass_over(self, kind: object) -> None:
+        """Note a kind of shape that cannot be kept."""
+        self.notes[f"shapes of type {brief(kind)} passed over"] += 1
+
+
+class Item(NamedTuple):
+    """An image to be written.
+
+    Attributes
+    ----------
+    name : str
+        Its path from the images' folder.
+    stem : str
+        That name without the suffix, unless another image would then have the same one.
+    ears : list of Label
+        Those of its `labels` that the format can hold as ears.
+    """
+
+    path: Path
+    name: str
+    stem: str
+    size: Size
+    labels: Annotation
+    ears: list[Label]
+
+    @property
+    def no_ear(self) -> bool:
+        """Whether somebody found that the image shows no ear."""
+        return not self.ears and any(label.no_ear for label in self.labels)
+
+
+class Writing(NamedTuple):
+    """What the files that are written together have in common.
+
+    Attributes
+    ----------
+    folder : Path
+        The resolved folder that the file will be in.
+    classes : list of str
+        The ears' classes, and then the others.
+    point_names : list of str
+        The ears' keypoints, in order.
+    has_ellipses : bool
+        Whether any ear has an ellipse.
+    clip : bool
+        Whether to cut shapes off at the image's edge, as YOLO's trainers require.
+    """
+
+    folder: Path
+    classes: list[str]
+    point_names: list[str]
+    has_ellipses: bool
+    notes: Counter[str]
+    clip: bool = False
+
+
+def has_ellipse(label: Label) -> bool:
+    """Say whether a label is an ear that a format of ellipses can hold."""
+    return label.ellipse is not None
 
 
 class Format(NamedTuple):
     """A label format.
 
-    `write` takes the images and the resolved folder that the file will be in. `carries` names
-    what it keeps besides the ellipse, from the keys of `exporting.LOSSES`.
+    Attributes
+    ----------
+    recognises : callable
+        Tells from a file's structure whether it is in this format.
+    write : callable
+        Gives the content of the file for some images, or for one if there is `file_of`.
+    carries : frozenset of str
+        What it keeps, from the keys of `losses.LOSSES`.
+    file_of : callable, optional
+        In a format of one file per image, the name of an image's file.
+    holds : callable
+        Tells whether a label can be written as an ear.
+    inner_folder : str
+        The sub-folder that its tools expect the images' files in.
+    side_files : callable, optional
+        Gives the files that go with the images' own, such as a list of classes, by name.
+    file_per_ear : bool
+        Whether a second ear needs a second file.
     """
 
     title: str
     suffix: str
     recognises: Callable[[Document], bool]
     read: Callable[[Document], Iterable[ImageEntry]]
-    write: Callable[[Sequence[Item], Path], str] | None = None
-    carries: frozenset[str] = frozenset()
+    write: Callable[[Sequence[Item], Writing], str | bytes]
+    carries: frozenset[str]
     file_of: Callable[[Item], str] | None = None
-    """In a format of one file per image, the name of an image's file."""
-
-
-def no_ear() -> list[Shape]:
-    """Return the shapes of an image that was found to show no ear."""
-    return [Shape(Label(no_ear=True, origin="imported"))]
-
-
-def parse_json(text: str) -> Any:
-    """Return the value in JSON text."""
-    try:
-        value = json.loads(text)
-    except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
-        raise EarLabError(f"{place}: not valid JSON, or cut short ({error.msg})") from error
-    except RecursionError as error:
-        raise EarLabError(TOO_DEEP) from error
-    except ValueError as error:
-        raise EarLabError("a number has too many digits") from error
-    level = [value]
-    for _ in range(MAX_NESTING + 1):
-        inner = [x.values() if type(x) is dict else x for x in level if type(x) in (dict, list)]
-        if not inner:
-            return value
-        level = [x for items in inner for x in items]
-    raise EarLabError(TOO_DEEP)
-
-
-def format_json(value: object) -> str:
-    """Return a file's JSON text."""
-    return json.dumps(value, ensure_ascii=False) + "\n"
-
-
-def expect(value: object, kind: type[Kind], name: str) -> Kind:
-    """Return a JSON value that has to be of one kind."""
-    if not isinstance(value, kind):
-        found = "missing" if value is None else brief(value)
-        raise EarLabError(f"{name} should be {_KINDS[kind]}, but is {found}")
-    return value
-
-
-def member(parent: Mapping[str, Any], key: str, kind: type[Kind], optional: bool = False) -> Kind:
-    """Return a JSON object's member. One that is `optional` may be missing, and is then empty."""
-    value = parent.get(key)
-    return kind() if optional and not value else expect(value, kind, repr(key))
-
-
-def numbers(parent: Mapping[str, Any], *keys: str) -> list[float]:
-    """Return the numbers under some keys."""
-    return [number(parent.get(key), repr(key)) for key in keys]
-
-
-def declared_size(parent: Mapping[str, Any], width: str, height: str) -> Size | None:
-    """Return the image's size under two keys, if it is given."""
-    if not (parent.get(width) and parent.get(height)):
-        return None
-    across, down = map(round, numbers(parent, width, height))
-    return (across, down) if across > 0 and down > 0 else None
-
-
-def each(
-    objects: Iterable[Any], noun: str, read: Callable[[dict[str, Any]], Result | None]
-) -> list[Result]:
-    """Read a list of JSON objects, naming the one at fault. Results of None are left out."""
-    results = []
-    for count, value in enumerate(objects, 1):
-        with at(f"{noun} {count}"):
-            results.append(read(expect(value, dict, "it")))
-    return [result for result in results if result is not None]
+    holds: Callable[[Label], bool] = has_ellipse
+    inner_folder: str = ""
+    side_files: Callable[[Sequence[Item], Writing], dict[str, str]] | None = None
+    file_per_ear: bool = False

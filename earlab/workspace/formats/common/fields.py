@@ -1,74 +1,120 @@
-"""A label's side, subject and other details, as named text fields and class names."""
+"""A label's side, subject and other details, as the named text fields that tools keep."""
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import Any
-from unicodedata import normalize
+from typing import Any, get_args
 
 from earlab.core.errors import EarLabError
-from earlab.core.geometry import SIDES, Box, Ellipse, Side
-from earlab.workspace.formats.common.shapes import as_points, box_around
+from earlab.core.geometry import Side
 from earlab.workspace.formats.common.table import column_key
-from earlab.workspace.formats.common.text import number, parse_side
-from earlab.workspace.labels.label import Label
+from earlab.workspace.formats.common.text import decimal, number, parse_side
+from earlab.workspace.labels.label import Label, Origin
 
-CLASSES = ("left_ear", "right_ear", "ear")
+Fields = dict[str, str]
+
 NO_EAR = "no_ear"
+GROUP = "group_id"
 ODD_SIDE = "side (attribute)"
-_OURS = {"side", "subject", "angle", NO_EAR, "hint", "label_origin", "label_author", "label_time"}
-_EAR = re.compile(r"(?<![a-z])(left|right|l|r)?[ _-]?ears?(?![a-z])|^(left|right)$")
+STASHED_ELLIPSE = "label_ellipse"
+"""An ellipse that its shape would not give back, followed by the box that the shape then had."""
+
+PARTLY_HIDDEN = {"occlusion": "partial"}
+"""What a tool's plain "occluded" flag becomes."""
+
+SUGGESTED = {"label_origin": "suggested"}
+
+_OURS = {"side", "subject", "angle", NO_EAR, "hint", STASHED_ELLIPSE}
+_OURS |= {"label_origin", "label_author", "label_time"}
+_IN_LOWER_CASE = _OURS | {"note", "occlusion"}
+_SIDE_KEYS = re.compile(
+    r"(ear_?)?(side|laterality|type|class|label|l_?r|left\W?_?(or_)?right)|(which_|side_of_)?ear"
+)
+_SIDE_FLAGS = re.compile(r"(?:is_?)?(left|right)(?:_?ear)?")
+_YES = ("yes", "y", "true", "1")
 
 
-class Fields:
-    """The fields that another tool keeps with a shape. Later mappings win."""
-
-    def __init__(self, *mappings: Mapping[str, Any]) -> None:
-        self._ours: dict[str, str] = {}
-        self._others: dict[str, str] = {}
-        for name, value in (pair for mapping in mappings for pair in mapping.items()):
+def read_fields(*mappings: Mapping[str, Any]) -> Fields:
+    """Return a tool's attributes as text, leaving out the empty ones. Later mappings win."""
+    fields = {}
+    for mapping in mappings:
+        for name, value in mapping.items():
             if text := _text(value):
                 key = column_key(name)
-                if key in _OURS:
-                    self._ours[key] = text
-                else:
-                    self._others[key if key in ("note", "occlusion") else name] = text
-        self.top: float | None = self._parsed("angle", number)
-        """The stashed angle."""
-        self._side = self._parsed("side", parse_side)
-        self._hint = self._parsed("hint", lambda text: box_around(as_points(text.split())))
+                fields[key if key in _IN_LOWER_CASE else name] = text
+    return fields
 
-    @property
-    def no_ear(self) -> bool:
-        """Whether the fields say that the image shows no ear."""
-        return self._ours.get(NO_EAR, "").casefold() in ("yes", "y", "true", "1", NO_EAR)
 
-    def label(self, shape: Ellipse | Box | None = None) -> Label:
-        """Return the label of an ellipse, of a box that hints at one, or of the image alone."""
-        suggested = self._ours.get("label_origin") == "suggested"
-        return Label(
-            ellipse=shape if isinstance(shape, Ellipse) else None,
-            side=self._side,
-            subject=normalize("NFC", self._ours.get("subject", "")) or None,
-            attributes=self._others,
-            hint=shape if isinstance(shape, Box) else self._hint,
-            no_ear=shape is None and self.no_ear,
-            origin="suggested" if suggested else "imported",
-            author=self._ours.get("label_author"),
-            time=self._ours.get("label_time"),
-        )
+def stashed_angle(fields: Fields) -> float | None:
+    """Return the angle that an export noted, which tells which end is the top."""
+    values = numbers_in(fields.get("angle", ""), 1)
+    return values[0] if values else None
 
-    def _parsed(self, key: str, parse: Any) -> Any:
-        """Return a field's value. One that means something else there is kept as an attribute."""
-        if key in self._ours:
-            with suppress(EarLabError):
-                return parse(self._ours[key])
-            self._others[f"{key} (attribute)"] = self._ours[key]
+
+def numbers_in(text: str, count: int | None = None) -> list[float] | None:
+    """Return the numbers that a field lists, or None unless it holds just `count` of them."""
+    if not text:
         return None
+    words = re.sub(r"[][(),;]", " ", text).split()
+    with suppress(EarLabError):
+        return [number(word) for word in words] if count in (None, len(words)) else None
+    return None
 
 
-def fields_of(label: Label) -> dict[str, str]:
+def format_numbers(values: Iterable[float]) -> str:
+    """Return a field that `numbers_in` reads."""
+    return " ".join(map(decimal, values))
+
+
+def side_among(attributes: Mapping[str, str]) -> tuple[str, Side] | None:
+    """Return the attribute that tells the side under another name, such as ``ear_side``, and it."""
+    found = []
+    for name, text in attributes.items():
+        key = column_key(name)
+        flag = _SIDE_FLAGS.fullmatch(key) if text.casefold() in _YES[:3] else None
+        with suppress(EarLabError):
+            if side := parse_side(flag[1] if flag else text if _SIDE_KEYS.fullmatch(key) else ""):
+                found.append((name, side))
+    return found[0] if len({side for _, side in found}) == 1 else None
+
+
+def details_in(fields: Fields) -> dict[str, Any]:
+    """Return the arguments for a `Label` that fields give. A field that means something else in
+    its tool is kept as an attribute."""
+    attributes = {name: text for name, text in fields.items() if name not in _OURS}
+    side = None
+    try:
+        side = parse_side(fields.get("side", ""))
+    except EarLabError:
+        attributes[ODD_SIDE] = fields["side"]
+    if not side and (found := side_among(attributes)):
+        side = found[1]
+        del attributes[found[0]]
+    if "angle" in fields and stashed_angle(fields) is None:
+        attributes["angle (attribute)"] = fields["angle"]
+    if "hint" in fields:
+        attributes["hint (attribute)"] = fields["hint"]
+    origin = fields.get("label_origin", "").casefold()
+    return {
+        "side": side,
+        "subject": fields.get("subject"),
+        "attributes": attributes,
+        "origin": origin if origin in _ORIGINS else "imported",
+        "author": fields.get("label_author"),
+        "time": fields.get("label_time"),
+    }
+
+
+_ORIGINS = get_args(Origin)
+
+
+def says_no_ear(fields: Fields) -> bool:
+    """Say whether an image's fields mark it as showing no ear."""
+    return fields.get(NO_EAR, "").casefold() in (*_YES, NO_EAR)
+
+
+def fields_of(label: Label) -> Fields:
     """Return the fields to write with a label's shape."""
     fields = {
         "side": label.side,
@@ -80,7 +126,7 @@ def fields_of(label: Label) -> dict[str, str]:
     return {name: value for name, value in fields.items() if value}
 
 
-def attributes_of(label: Label) -> dict[str, str]:
+def attributes_of(label: Label) -> Fields:
     """Return a label's attributes, under names that reading will not take for our own fields."""
     return {
         f"{name} (attribute)" if column_key(name) in _OURS else name: value
@@ -88,28 +134,13 @@ def attributes_of(label: Label) -> dict[str, str]:
     }
 
 
-def class_of(label: Label) -> str:
-    """Return the class name that carries a label's side."""
-    return f"{label.side}_ear" if label.side else "ear"
-
-
-def is_ear(kind: str) -> bool:
-    """Say whether a class name, such as ``LeftEar`` or ``ear_r``, is that of an ear."""
-    return bool(_EAR.search(kind.casefold()))
-
-
-def side_of(kind: str) -> Side | None:
-    """Return the side in an ear's class name."""
-    words = re.split(r"[^a-z]+|ears?", kind.casefold())
-    sides = [side for side in SIDES if side in words or side[0] in words]
-    return sides[0] if len(sides) == 1 else None
-
-
 def _text(value: object) -> str:
+    if isinstance(value, str):
+        return value
     if isinstance(value, dict) and all(isinstance(x, bool) for x in value.values()):
         return ", ".join(name for name, ticked in value.items() if ticked)  # VIA's checkboxes.
     if isinstance(value, list) and all(isinstance(x, str) for x in value):
         return ", ".join(value)
     if value is None or value is False:
         return ""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return json.dumps(value, ensure_ascii=False)

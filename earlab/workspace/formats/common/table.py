@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 from reprlib import repr as brief
 from typing import NamedTuple
@@ -26,6 +27,9 @@ _FOOTER = re.compile(r"((grand )?totals?|sum|average):?|```", re.IGNORECASE)
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
+HeaderTest = Callable[[list[str]], bool]
+
+
 class Table(NamedTuple):
     """Column names, and each row's line number and cells, trimmed and as many as the columns."""
 
@@ -33,18 +37,28 @@ class Table(NamedTuple):
     rows: list[tuple[int, list[str]]]
 
 
+@lru_cache(1024)
 def column_key(name: str) -> str:
     """Return a column's name whatever its letter case and spacing."""
     return re.sub(r"[\s_-]+", "_", name.strip().lstrip("#").strip().casefold())
 
 
-def find_header(text: str, required: str) -> tuple[str, int] | None:
-    """Return the delimiter, and the index of the row that has the column `required`."""
+def bare_key(name: str) -> str:
+    """Return a column's name in lower case, with nothing between its words."""
+    return column_key(name).replace("_", "")
+
+
+def find_header(text: str, required: str | HeaderTest) -> tuple[str, int] | None:
+    """Return the delimiter, and the index of the row that has the column or passes the test."""
+
+    def is_header(cells: list[str]) -> bool:
+        return required(cells) if callable(required) else required in map(column_key, cells)
+
     found = []
     for delimiter in ",;\t|":
         try:
             for index, (_, cells) in enumerate(islice(_rows(text, delimiter), MAX_TITLE_ROWS)):
-                if required in map(column_key, cells[:MAX_COLUMNS]):
+                if is_header(cells[:MAX_COLUMNS]):
                     found.append((len(cells), delimiter, index))
                     break
         except EarLabError:
@@ -52,11 +66,14 @@ def find_header(text: str, required: str) -> tuple[str, int] | None:
     return max(found, key=lambda header: header[0])[1:] if found else None
 
 
-def parse_table(text: str, required: str) -> Table:
-    """Read the rows under the header that has the column `required`, passing over empty ones."""
+def parse_table(text: str, required: str, is_header: HeaderTest | None = None) -> Table:
+    """Read the rows under a header, passing over empty ones.
+
+    The header is the row that has the column `required`, or that passes `is_header` if it is given.
+    """
     if not text.strip():
         raise EarLabError("the file is empty")
-    if (header := find_header(text, required)) is None:
+    if (header := find_header(text, is_header or required)) is None:
         raise EarLabError(f"no header row with a column named {required!r}")
     rows = islice(_rows(text, header[0], strict=True), header[1], None)
     line, columns = next(rows)

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,8 @@ from earlab.core.errors import EarLabError, FileError
 from earlab.core.geometry import Side
 
 MAX_BYTES = 256_000_000
+MAX_NESTING = 100
+TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
 _SIDES: dict[str, Side] = {"left": "left", "l": "left", "right": "right", "r": "right"}
 BLANKS = frozenset({"", "-", "?", "#n/a", "n/a", "na", "nan", "none", "null", "unknown"})
 
@@ -79,6 +82,11 @@ def number(value: object, name: str = "a value") -> float:
     raise EarLabError(f"{name} should be a number, not {brief(value)}")
 
 
+def decimal(value: float, places: int = 4) -> str:
+    """Return a number as text, with no needless zeros and no exponent."""
+    return f"{value:z.{places}f}".rstrip("0").removesuffix(".")
+
+
 def row_of_numbers(line: str, count: int) -> list[float]:
     """Return the numbers on a line that should have `count` of them."""
     if len(words := line.split()) != count:
@@ -89,6 +97,7 @@ def row_of_numbers(line: str, count: int) -> list[float]:
 def parse_side(text: str) -> Side | None:
     """Return the side that a field names, or None where it is left open."""
     word = normalize("NFKC", text).strip().removesuffix(".").casefold()
+    word = re.sub(r"^ear[ _-]+|[ _-]*ear$", "", word)
     if word not in _SIDES and word not in BLANKS:
         raise EarLabError(f"side should be left or right, not {brief(text)}")
     return _SIDES.get(word)

@@ -1,30 +1,62 @@
 """COCO: keypoints, polygons, run-length masks and boxes."""
 
-import math
-from collections.abc import Sequence
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
+import cv2
+import numpy as np
+
 from earlab.core.errors import EarLabError
-from earlab.core.geometry import Box, Ellipse, ellipse_of_outline
-from earlab.workspace.formats.common import shapes
+from earlab.core.geometry import Box
+from earlab.workspace.formats.common import ellipses, masks, parts
+from earlab.workspace.formats.common.classes import CLASSES, class_for
 from earlab.workspace.formats.common.document import (
     DETAILS,
+    GEOMETRY,
+    MASKS,
     Document,
     Format,
     ImageEntry,
     Item,
-    Shape,
+    Size,
+    Writing,
+)
+from earlab.workspace.formats.common.fields import (
+    NO_EAR,
+    PARTLY_HIDDEN,
+    SUGGESTED,
+    Fields,
+    fields_of,
+    read_fields,
+)
+from earlab.workspace.formats.common.json_values import (
     declared_size,
     each,
     expect,
     format_json,
     member,
 )
-from earlab.workspace.formats.common.fields import CLASSES, NO_EAR, Fields, class_of, fields_of
+from earlab.workspace.formats.common.shape import (
+    COVERED,
+    REGIONS,
+    Shape,
+    keypoint_triples,
+    of_box,
+    of_other,
+    read_keypoints,
+)
 from earlab.workspace.formats.common.text import number
+from earlab.workspace.labels.label import Label, other_shapes
+from earlab.workspace.labels.marks import Mask, Point
 
-_KEYPOINTS = ["top", "minor_cw", "lobe", "minor_ccw"]
+Json = dict[str, Any]
+Object = tuple[str, Json, Mapping[str, Point]]
+"""A class, an annotation that lacks its ids and keypoints, and the keypoints."""
+
+_ATTRIBUTE_KEYS = ("metadata", "extra", "attributes")  # COCO Annotator's, Roboflow's and CVAT's.
+_AXES = [[1, 3], [2, 4]]
 
 
 def _read(document: Document) -> list[ImageEntry]:
@@ -32,28 +64,35 @@ def _read(document: Document) -> list[ImageEntry]:
     categories = _by_id(member(file, "categories", list, optional=True), "category")
     images = _by_id(member(file, "images", list), "image")
     found: dict[str, list[Shape]] = {key: [] for key in images}
+    classes = {}
+    for key, category in categories.items():
+        name = member(category, "name", str, optional=True)
+        points = [str(point) for point in member(category, "keypoints", list, optional=True)]
+        classes[key] = name, points
+        document.reading.classes.add(name)
+        if points:
+            document.reading.point_names[name] = points
 
-    def read(annotation: dict[str, Any]) -> None:
+    def read(annotation: Json) -> None:
         if (key := str(annotation.get("image_id"))) not in images:
             raise EarLabError(f"there is no image with the id {key[:40]}")
-        category = categories.get(str(annotation.get("category_id")), {})
-        fields = Fields(member(annotation, "attributes", dict, optional=True))
-        shape = _from_keypoints(annotation, category) or _from_region(annotation, fields.top)
-        found[key].append(Shape(fields.label(shape), member(category, "name", str, optional=True)))
+        if "caption" not in annotation:
+            name, points = classes.get(str(annotation.get("category_id")), ("", []))
+            found[key].append(_shape(annotation, name, points))
 
-    def entry(image: dict[str, Any]) -> ImageEntry:
-        bare = Shape(Fields({NO_EAR: image.get(NO_EAR)}).label())
+    def entry(image: Json) -> ImageEntry:
+        fields = read_fields({key: image.get(key) for key in (NO_EAR, "subject", "side")})
         size = declared_size(image, "width", "height")
-        return ImageEntry(member(image, "file_name", str), found[str(image["id"])] or [bare], size)
+        return ImageEntry(member(image, "file_name", str), found[str(image["id"])], size, fields)
 
     each(member(file, "annotations", list, optional=True), "annotation", read)
     return each(images.values(), "image", entry)
 
 
-def _by_id(objects: list[Any], noun: str) -> dict[str, dict[str, Any]]:
-    found: dict[str, dict[str, Any]] = {}
+def _by_id(objects: list[Any], noun: str) -> dict[str, Json]:
+    found: dict[str, Json] = {}
 
-    def add(value: dict[str, Any]) -> None:
+    def add(value: Json) -> None:
         if "id" not in value or str(value["id"]) in found:
             raise EarLabError("its 'id' is missing, or has been used already")
         found[str(value["id"])] = value
@@ -62,34 +101,52 @@ def _by_id(objects: list[Any], noun: str) -> dict[str, dict[str, Any]]:
     return found
 
 
-def _from_keypoints(annotation: dict[str, Any], category: dict[str, Any]) -> Ellipse | None:
-    names = member(category, "keypoints", list, optional=True)
-    values = member(annotation, "keypoints", list, optional=True)
-    if len(values) != 3 * len(names) or any(name not in names for name in _KEYPOINTS):
-        return None
-    starts = [3 * names.index(name) for name in _KEYPOINTS]
-    if not all(values[start + 2] for start in starts):
-        return None
-    top, back, lobe, front = shapes.as_points([x for i in starts for x in values[i : i + 2]])
-    cx, cy = (top + lobe) / 2
-    semi_major, semi_minor = math.dist(top, lobe) / 2, math.dist(back, front) / 2
-    return Ellipse(cx, cy, semi_major, semi_minor, shapes.direction(top - lobe))
-
-
-def _from_region(annotation: dict[str, Any], top: float | None) -> Ellipse | Box:
+def _shape(annotation: Json, name: str, point_names: list[str]) -> Shape:
+    fields, rotation = _fields(annotation)
+    regions = []
     region = annotation.get("segmentation")
     if isinstance(region, dict):
-        counts, size = region.get("counts"), member(region, "size", list)
-        counts = _unpack(counts) if isinstance(counts, str) else expect(counts, list, "'counts'")
-        height = number(next(iter(size), None), "the mask's height")
-        return ellipse_of_outline(shapes.run_ends(counts, height), top or 0)
-    parts = member(annotation, "segmentation", list, optional=True)
-    if flat := [x for part in parts for x in (part if isinstance(part, list) else [part])]:
-        return shapes.from_polygon(shapes.as_points(flat), top)
-    box = shapes.as_points(member(annotation, "bbox", list))
-    if len(box) != 2:
-        raise EarLabError("'bbox' should be four numbers")
-    return shapes.box_around(box.cumsum(axis=0))
+        regions.append(Shape(name, "mask", mask=_read_mask(region)))
+    elif polygons := member(annotation, "segmentation", list, optional=True):
+        nested = polygons if isinstance(polygons[0], list) else [polygons]  # VIA may not nest one.
+        points = (ellipses.as_points(expect(flat, list, "a polygon")) for flat in nested)
+        regions += [Shape(name, "polygon", each) for each in points]
+    regions = [region for region in regions if not region.is_empty()]
+    keypoints = read_keypoints(member(annotation, "keypoints", list, optional=True), point_names)
+    if bbox := member(annotation, "bbox", list, optional=bool(regions or keypoints)):
+        if len(bbox) != 4:
+            raise EarLabError("'bbox' should be four numbers: left, top, width and height")
+        x, y, width, height = (number(value, "a coordinate") for value in bbox)
+        turn = 0 if regions else rotation  # Beside a region, the box is already the upright one.
+        if width and height:
+            regions.append(of_box(name, (x, y, x + width, y + height), fields, turn))
+    for key, part_name in (("mask", name), ("covered", COVERED)):
+        if isinstance(annotation.get(key), dict):
+            regions.append(Shape(part_name, "mask", mask=_read_mask(annotation[key])))
+    first, *rest = regions or [Shape(name, "points")]
+    first.fields, first.keypoints, first.parts = fields, keypoints, rest
+    return first
+
+
+def _fields(annotation: Json) -> tuple[Fields, float]:
+    """Return an annotation's attributes, and the turn of its box, which CVAT keeps among them."""
+    given = {key: annotation.get(key) for key in ("subject", "side")}
+    for key in _ATTRIBUTE_KEYS:
+        if isinstance(annotation.get(key), dict):
+            given |= annotation[key]
+    is_turn = isinstance(given.get("rotation"), int | float)
+    rotation = number(given.pop("rotation"), "'rotation'") if is_turn else 0
+    hidden = PARTLY_HIDDEN if given.get("occluded") is True and given.pop("occluded") else {}
+    predicted = SUGGESTED if annotation.get("score") not in (None, 1) else {}
+    return read_fields(hidden, given, predicted), rotation
+
+
+def _read_mask(code: Json) -> Mask | None:
+    counts, size = code.get("counts"), member(code, "size", list)
+    counts = _unpack(counts) if isinstance(counts, str) else expect(counts, list, "'counts'")
+    height = int(number(next(iter(size), None), "the mask's height"))
+    columns, left = masks.from_runs(counts, height)
+    return Mask.of(columns.T, left)
 
 
 def _unpack(text: str) -> list[int]:
@@ -108,49 +165,113 @@ def _unpack(text: str) -> list[int]:
     return counts
 
 
-def _write(items: Sequence[Item], folder: Path) -> str:
-    images: list[dict[str, Any]] = []
-    annotations: list[dict[str, Any]] = []
+def _write(items: Sequence[Item], writing: Writing) -> str:
+    others = defaultdict(list)
+    for item in items:
+        for shape in other_shapes(item.labels):
+            others[shape.name].append(_named_points(of_other(shape)))
+    point_names = {name: parts.ordered_names(found) for name, found in others.items()}
+    point_names |= dict.fromkeys(CLASSES, writing.point_names or list(ellipses.AXIS_ENDS))
+    class_ids = {name: number for number, name in enumerate(writing.classes, 1)}
+    images: list[Json] = []
+    annotations: list[Json] = []
     for image_id, item in enumerate(items, 1):
-        image = {
-            "id": image_id,
-            "file_name": item.name,
-            "width": item.size[0],
-            "height": item.size[1],
-        }
-        images.append(image if item.ears else image | {NO_EAR: True})
-        for label, ear in item.ears:
-            left, top, right, bottom = ear.box()
-            outline, fields = ear.outline(32), fields_of(label)
-            fields.pop("side", None)  # The category holds it.
-            annotations.append(
-                {
-                    "id": len(annotations) + 1,
-                    "image_id": image_id,
-                    "category_id": CLASSES.index(class_of(label)) + 1,
-                    "segmentation": [outline.round(2).ravel().tolist()],
-                    "area": round(math.pi * ear.semi_major * ear.semi_minor, 2),
-                    "bbox": [round(x, 2) for x in (left, top, right - left, bottom - top)],
-                    "iscrowd": 0,
-                    "keypoints": [v for x, y in outline[::8].round(4).tolist() for v in (x, y, 2)],
-                    "num_keypoints": 4,
-                    "attributes": fields,
-                }
-            )
-    category = {"supercategory": "ear", "keypoints": _KEYPOINTS, "skeleton": [[1, 3], [2, 4]]}
-    return format_json(
+        width, height = item.size
+        image = {"id": image_id, "file_name": item.name, "width": width, "height": height}
+        images.append(image | {NO_EAR: True} if item.no_ear else image)
+        objects = [_ear(label, item.size, bool(writing.point_names)) for label in item.ears]
+        for name, annotation, points in [*objects, *_others(item)]:
+            ids = {"id": len(annotations) + 1, "image_id": image_id, "category_id": class_ids[name]}
+            triples = keypoint_triples(points, point_names[name])
+            annotation["keypoints"] = [round(value, 4) for triple in triples for value in triple]
+            annotations.append(ids | annotation | {"num_keypoints": len(points), "iscrowd": 0})
+    categories = [
         {
-            "info": {"description": "Ears"},
-            "licenses": [],
-            "images": images,
-            "annotations": annotations,
-            "categories": [
-                {"id": i, "name": name, **category} for i, name in enumerate(CLASSES, 1)
-            ],
+            "id": number,
+            "name": name,
+            "supercategory": "ear" if name in CLASSES else "",
+            "keypoints": point_names.get(name, []),
+            "skeleton": _AXES if name in CLASSES and not writing.point_names else [],
         }
-    )
+        for name, number in class_ids.items()
+    ]
+    about = {"info": {"description": "Ears"}, "licenses": []}
+    lists = {"images": images, "annotations": annotations, "categories": categories}
+    return format_json(about | lists)
+
+
+def _ear(label: Label, size: Size, named_points: bool) -> Object:
+    """Return an ear's class, annotation and keypoints: its named points, or its axes' ends."""
+    regions = []
+    if label.mask and not label.outline:
+        regions.append(Shape("", "mask", mask=label.mask))
+    elif parts.has_region(label):
+        regions.append(Shape("", "polygon", parts.polygon_of(label)))
+    fields = fields_of(label)
+    fields.pop("side", None)  # The category holds it.
+    if named_points and (label.outline or label.mask):
+        fields |= parts.stash(label, regions[0])
+    annotation = _annotation(regions, parts.box_of(label), fields, size)
+    if label.mask and label.outline:
+        annotation["mask"] = _mask_code(label.mask, size)
+    if label.covered:
+        annotation["covered"] = _mask_code(label.covered, size)
+    points = label.points if named_points else parts.axis_ends(label)
+    return class_for(label.side), annotation, points
+
+
+def _others(item: Item) -> list[Object]:
+    """Return the objects of other classes. A group's polygons of one class are one object."""
+
+    def identity(shape: Shape) -> object:
+        return (shape.name, shape.group) if shape.group and shape.kind == "polygon" else shape
+
+    objects: list[Object] = []
+    shapes = (of_other(x) for x in other_shapes(item.labels) if x.kind in REGIONS | {"points"})
+    for _, group in groupby(shapes, identity):
+        first, *_ = pieces = list(group)
+        box = masks.box_round(*(piece.box() for piece in pieces))
+        regions = [piece for piece in pieces if piece.kind not in ("box", "points")]
+        annotation = _annotation(regions, box, first.fields, item.size)
+        objects.append((first.name, annotation, _named_points(first)))
+    return objects
+
+
+def _named_points(shape: Shape) -> dict[str, Point]:
+    plain = shape.points.tolist() if shape.kind == "points" else []
+    return {str(n): Point(x, y) for n, (x, y) in enumerate(plain, 1)} | dict(shape.keypoints)
+
+
+def _annotation(regions: Sequence[Shape], box: Box, fields: Fields, size: Size) -> Json:
+    width, height = box.right - box.left, box.bottom - box.top
+    segmentation: object
+    if regions and (mask := regions[0].mask):
+        segmentation, area = _mask_code(mask, size), float(mask.area)
+    else:
+        polygons = [region.as_polygon() for region in regions]
+        segmentation = [polygon.round(4).ravel().tolist() for polygon in polygons]
+        area = sum(cv2.contourArea(each.astype(np.float32)) for each in polygons) or width * height
+    return {
+        "segmentation": segmentation,
+        "area": round(area, 2),
+        "bbox": [round(value, 4) for value in (box.left, box.top, width, height)],
+        "attributes": fields,
+    }
+
+
+def _mask_code(mask: Mask, size: Size) -> Json:
+    width, height = size
+    left, _, right, _ = map(int, parts.clipped(mask.box(), size))
+    columns = mask.to_array(right - left, height, left).T
+    return {"size": [height, width], "counts": masks.to_runs(columns, left, width)}
 
 
 COCO = Format(
-    "COCO", ".json", lambda document: "images" in document.json_keys(), _read, _write, DETAILS
+    "COCO",
+    ".json",
+    lambda document: "images" in document.json_keys(),
+    _read,
+    _write,
+    DETAILS | GEOMETRY | MASKS | {"other points"},
+    holds=parts.is_marked,
 )

@@ -4,20 +4,26 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
+import numpy as np
+
 from earlab.core.errors import EarLabError
-from earlab.core.geometry import Box, Ellipse
-from earlab.workspace.formats.common import shapes
+from earlab.workspace.formats.common import ellipses, parts
 from earlab.workspace.formats.common.document import (
+    GEOMETRY,
+    MASKS,
     Document,
     Format,
     ImageEntry,
     Item,
-    Shape,
     Size,
+    Writing,
+    no_ear_if,
+)
+from earlab.workspace.formats.common.fields import GROUP, SUGGESTED, Fields, read_fields
+from earlab.workspace.formats.common.json_values import (
     declared_size,
     each,
     expect,
@@ -25,12 +31,24 @@ from earlab.workspace.formats.common.document import (
     member,
     numbers,
 )
-from earlab.workspace.formats.common.fields import NO_EAR, Fields, class_of
+from earlab.workspace.formats.common.shape import REGIONS, Shape, of_axes, of_box
 from earlab.workspace.formats.common.text import at, number
+from earlab.workspace.formats.tools.label_studio_brush import decode_brush, encode_brush
+
+Json = dict[str, Any]
 
 _LOCAL = "/data/local-files/?d="
 _UPLOAD = re.compile(r"^.*/upload/(?:\d+/)?[0-9a-f]{8}-")
-_SHAPES = ("ellipse", "rectangle", "polygon")
+_CONTROLS = {
+    "ellipse": ("ellipse", "label"),
+    "polygon": ("polygon", "outline"),
+    "box": ("rectangle", "box"),
+    "points": ("keypoint", "point"),
+    "mask": ("brush", "mask"),
+}
+"""For each kind of shape, Label Studio's type and the name that an export gives its control."""
+
+_TYPES = {kind for kind, _ in _CONTROLS.values()}
 
 
 def _read(document: Document) -> list[ImageEntry]:
@@ -38,91 +56,101 @@ def _read(document: Document) -> list[ImageEntry]:
     return each(tasks, "task", lambda task: _entry(task, document))
 
 
-def _entry(task: dict[str, Any], document: Document) -> ImageEntry:
+def _entry(task: Json, document: Document) -> ImageEntry:
     data = member(task, "data", dict)
-    shared = {key: value for key, value in data.items() if key.casefold() in ("subject", "side")}
-    given = each(member(task, "annotations", list, optional=True), "annotation", dict)
-    if not (given := [annotation for annotation in given if not annotation.get("was_cancelled")]):
-        document.notes["tasks with predictions alone left unlabelled"] += bool(
-            task.get("predictions")
-        )
-        return ImageEntry(_image_name(data), [Shape(Fields(shared).label())])
-    if len(given) > 1:
-        document.notes[
-            "tasks with several annotations, of which the last or the ground truth was read"
-        ] += 1
-    chosen = max(reversed(given), key=lambda annotation: bool(annotation.get("ground_truth")))
-    results = each(member(chosen, "result", list, optional=True), "result", dict)
+    about = read_fields({key: data[key] for key in data if key.casefold() in ("subject", "side")})
+    if (results := _chosen_results(task, document)) is None:
+        return ImageEntry(_image_name(data), fields=about)
     regions = defaultdict(list)
     for count, result in enumerate(results):
         regions[str(result.get("id", count))].append(result)
-    found, size = [], None
-    for parts in regions.values():
-        if not any("original_width" in part for part in parts):  # About the whole image.
-            shared |= _answers(parts)
-    for name, parts in regions.items():
-        with at(f"region {name!r}"):
-            drawn = [x for x in parts if str(x.get("type")).removesuffix("labels") in _SHAPES]
-            if drawn:
-                size = declared_size(drawn[0], "original_width", "original_height")
-                found.append(_region(drawn[0], parts, size, shared, document))
-            elif "original_width" in parts[0]:
-                document.pass_over(parts[0].get("type"))
-    bare = Fields(shared, {NO_EAR: not results}).label()
-    return ImageEntry(_image_name(data), found or [Shape(bare)], size)
+    parents = {str(result["parentID"]) for result in results if result.get("parentID")}
+    shapes, size = [], None
+    for region_id, region in regions.items():
+        with at(f"region {region_id!r}"):
+            if drawn := next((result for result in region if _type(result) in _TYPES), None):
+                size = declared_size(drawn, "original_width", "original_height")
+                group = drawn.get("parentID") or (region_id in parents and region_id)
+                fields = _answers(region) | read_fields({GROUP: group})
+                if drawn.get("image_rotation"):
+                    document.notes["ears drawn on a turned view, left as suggestions"] += 1
+                    fields |= SUGGESTED
+                shapes.append(_shape(drawn, _class_name(region), fields, size))
+            elif any("original_width" in result for result in region):
+                document.pass_over(region[0].get("type"))
+            else:
+                about |= _answers(region)
+    return ImageEntry(_image_name(data), shapes, size, about | no_ear_if(not results))
 
 
-def _region(
-    result: dict[str, Any],
-    parts: list[dict[str, Any]],
-    size: Size | None,
-    shared: dict[str, Any],
-    document: Document,
-) -> Shape:
+def _chosen_results(task: Json, document: Document) -> list[Json] | None:
+    """Return the results of a task's ground truth, or else of its last annotation."""
+    key = "completions" if "completions" in task else "annotations"  # The name before version 1.
+    given = each(member(task, key, list, optional=True), "annotation", dict)
+    if not (given := [annotation for annotation in given if not annotation.get("was_cancelled")]):
+        predicted = bool(task.get("predictions"))
+        document.notes["tasks with predictions alone left unlabelled"] += predicted
+        return None
+    if len(given) > 1:
+        note = "tasks with several annotations, of which the last or the ground truth was read"
+        document.notes[note] += 1
+    chosen = max(reversed(given), key=lambda annotation: bool(annotation.get("ground_truth")))
+    return each(member(chosen, "result", list, optional=True), "result", dict)
+
+
+def _type(result: Json) -> str:
+    return str(result.get("type")).removesuffix("labels")
+
+
+def _class_name(region: list[Json]) -> str:
+    values = [member(result, "value", dict, optional=True) for result in region]
+    lists = [member(x, key, list) for x in values for key in x if key.endswith("labels")]
+    return " ".join(str(name) for names in lists for name in names)
+
+
+def _answers(region: list[Json]) -> Fields:
+    """Return the choices, text and numbers given, by the name of their control."""
+    answers = {
+        str(result.get("from_name")): value
+        for result in region
+        for key, value in member(result, "value", dict, optional=True).items()
+        if key in ("choices", "text", "number", "rating")
+    }
+    return read_fields(answers)
+
+
+def _shape(result: Json, name: str, fields: Fields, size: Size | None) -> Shape:
     if size is None:
         raise EarLabError("'original_width' and 'original_height' are missing")
-    answers = _answers(parts)
-    if result.get("image_rotation"):
-        document.notes["ears drawn on a turned view, left as suggestions to check"] += 1
-        answers["label_origin"] = "suggested"
-    fields = Fields(shared, answers)
-    values = [member(part, "value", dict, optional=True) for part in parts]
-    kinds = [member(x, key, list) for x in values for key in x if key.endswith("labels")]
-    shape = _shape(result, size[0] / 100, size[1] / 100, fields.top)
-    return Shape(fields.label(shape), " ".join(str(name) for names in kinds for name in names))
+    value, percent = member(result, "value", dict), np.divide(size, 100)
 
+    def pixels(x: str, y: str) -> list[float]:
+        pair: list[float] = np.multiply(numbers(value, x, y), percent).tolist()
+        return pair
 
-def _answers(parts: list[dict[str, Any]]) -> dict[str, Any]:
-    """Return the choices, text and numbers given, by the name of their control."""
-    return {
-        str(part.get("from_name")): value
-        for part in parts
-        for key, value in member(part, "value", dict, optional=True).items()
-        if key in ("choices", "text", "number")
-    }
-
-
-def _shape(result: dict[str, Any], across: float, down: float, top: float | None) -> Ellipse | Box:
-    value = member(result, "value", dict)
-    if result["type"].startswith("polygon"):
-        flat = [
-            x for point in member(value, "points", list) for x in expect(point, list, "a point")
-        ]
-        return shapes.from_polygon(shapes.as_points(flat) * [across, down], top)
     rotation = number(value.get("rotation", 0), "'rotation'")
-    if result["type"].startswith("ellipse"):
-        x, y, rx, ry = numbers(value, "x", "y", "radiusX", "radiusY")
-        return shapes.from_axes(x * across, y * down, rx * across, ry * down, rotation, top)
-    x, y, width, height = numbers(value, "x", "y", "width", "height")
-    x, y, rx, ry = x * across, y * down, width * across / 2, height * down / 2
-    if not rotation:
-        return Box(x, y, x + 2 * rx, y + 2 * ry)
+    match _type(result):
+        case "polygon":
+            pairs = member(value, "points", list)
+            flat = [x for pair in pairs for x in expect(pair, list, "a point")]
+            return Shape(name, "polygon", ellipses.as_points(flat) * percent, fields)
+        case "keypoint":
+            return Shape(name, "points", np.array([pixels("x", "y")]), fields)
+        case "brush":
+            mask = decode_brush(member(value, "rle", list), size)
+            return Shape(name, "mask", fields=fields, mask=mask)
+        case "ellipse":
+            axes = [*pixels("x", "y"), *pixels("radiusX", "radiusY"), rotation]
+            return of_axes(name, "ellipse", axes, fields)
+    (x, y), (width, height) = pixels("x", "y"), pixels("width", "height")
     sin, cos = math.sin(math.radians(rotation)), math.cos(math.radians(rotation))
-    cx, cy = x + rx * cos - ry * sin, y + rx * sin + ry * cos  # It turns about its first corner.
-    return shapes.from_axes(cx, cy, rx, ry, rotation, top)
+    # A rectangle turns about its first corner, which moves its centre.
+    x += (width * cos - height * sin - width) / 2
+    y += (width * sin + height * cos - height) / 2
+    return of_box(name, (x, y, x + width, y + height), fields, rotation)
 
 
-def _image_name(data: dict[str, Any]) -> str:
+def _image_name(data: Json) -> str:
     texts = [value for value in data.values() if isinstance(value, str) and "." in value]
     address = expect(data.get("image") or next(iter(texts), None), str, "the image's address")
     if "?d=" in address:
@@ -130,37 +158,58 @@ def _image_name(data: dict[str, Any]) -> str:
     return _UPLOAD.sub("", unquote(address.partition("?")[0]))
 
 
-def _write(items: Sequence[Item], folder: Path) -> str:
-    def task(number: int, item: Item) -> dict[str, Any]:
-        width, height = item.size
-        results = [
-            {
-                "id": f"ear{count}",
-                "type": "ellipselabels",
-                "from_name": "label",
-                "to_name": "image",
-                "original_width": width,
-                "original_height": height,
-                "image_rotation": 0,
-                "value": {
-                    "x": 100 * ear.cx / width,
-                    "y": 100 * ear.cy / height,
-                    "radiusX": 100 * ear.semi_minor / width,
-                    "radiusY": 100 * ear.semi_major / height,
-                    "rotation": ear.angle % 360,
-                    "ellipselabels": [class_of(label)],
-                },
-            }
-            for count, (label, ear) in enumerate(item.ears, 1)
-        ]
-        return {
+def _write(items: Sequence[Item], writing: Writing) -> str:
+    tasks = [
+        {
             "id": number,
             "data": {"image": _LOCAL + quote(item.name)},
             "annotations": [{"id": number, "was_cancelled": False, "result": results}],
             "predictions": [],
         }
+        for number, item in enumerate(items, 1)
+        if (results := _results(item)) or item.no_ear
+    ]
+    return format_json(tasks)
 
-    return format_json([task(number, item) for number, item in enumerate(items, 1)])
+
+def _results(item: Item) -> list[Json]:
+    results = []
+    parents: dict[str, str] = {}
+    for count, shape in enumerate(parts.shapes_of(item, _CONTROLS), 1):
+        kind, control = _CONTROLS[shape.kind]
+        result = {
+            "id": f"ear{count}",
+            "type": f"{kind}labels",
+            "from_name": control,
+            "to_name": "image",
+            "original_width": item.size[0],
+            "original_height": item.size[1],
+            "image_rotation": 0,
+            "value": _geometry(shape, item.size) | {f"{kind}labels": [shape.name]},
+        }
+        if shape.group in parents:
+            result["parentID"] = parents[shape.group]
+        elif shape.group and shape.kind in REGIONS:
+            parents[shape.group] = f"ear{count}"
+        results.append(result)
+    return results
+
+
+def _geometry(shape: Shape, size: Size) -> Json:
+    if shape.mask:
+        return {"format": "rle", "rle": encode_brush(shape.mask, size)}
+    across, down = 100 / size[0], 100 / size[1]
+    if shape.kind == "ellipse":
+        cx, cy, ry, rx, angle = shape.as_ellipse().values()
+        radii = {"radiusX": rx * across, "radiusY": ry * down}
+        return {"x": cx * across, "y": cy * down, **radii, "rotation": angle % 360}
+    points = (shape.points * (across, down)).tolist()
+    if shape.kind == "polygon":
+        return {"points": points, "closed": True}
+    (x, y), (right, bottom) = points[0], points[-1]
+    if shape.kind == "box":
+        return {"x": x, "y": y, "width": right - x, "height": bottom - y, "rotation": 0}
+    return {"x": x, "y": y, "width": 0.5}  # The dot's size.
 
 
 LABEL_STUDIO = Format(
@@ -169,5 +218,6 @@ LABEL_STUDIO = Format(
     lambda document: "data" in document.json_keys(),
     _read,
     _write,
-    frozenset({"side"}),
+    GEOMETRY - {"point visibility"} | MASKS | {"side", "other points"},
+    holds=parts.is_marked,
 )

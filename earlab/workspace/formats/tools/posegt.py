@@ -2,19 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
 
 from earlab.core.errors import EarLabError
 from earlab.core.geometry import Ellipse
 from earlab.workspace.formats.common.document import (
+    ELLIPSES,
     Document,
     Format,
     ImageEntry,
     Item,
-    Shape,
-    no_ear,
+    Writing,
+    no_ear_if,
 )
-from earlab.workspace.formats.common.fields import Fields
+from earlab.workspace.formats.common.shape import Shape
 from earlab.workspace.formats.common.text import at, row_of_numbers
 
 _HEADER = "% poseGt version=2 m=1"
@@ -36,13 +36,13 @@ def _read(document: Document) -> list[ImageEntry]:
                 raise EarLabError("scale and aspect should be logarithms to the base 2")
             major = 2**scale / 2
             ellipse = Ellipse(x - 0.5, y - 0.5, major, major * 2**aspect, 90 - math.degrees(turn))
-            found.append(Shape(Fields().label(ellipse)))
-    return [ImageEntry(document.path.stem, found if rows else no_ear())]
+            found.append(Shape("", "ellipse", ellipse=ellipse))
+    return [ImageEntry(document.path.stem, found, fields=no_ear_if(not rows))]
 
 
-def _write(items: Sequence[Item], folder: Path) -> str:
+def _write(items: Sequence[Item], writing: Writing) -> str:
     lines = [_HEADER]
-    for _, ear in items[0].ears:
+    for ear in filter(None, (label.ellipse for label in items[0].ears)):
         turn = math.radians(math.remainder(90 - ear.angle, 360))
         scale, aspect = math.log2(2 * ear.semi_major), math.log2(ear.semi_minor / ear.semi_major)
         lines.append(
@@ -57,6 +57,6 @@ POSEGT = Format(
     lambda document: document.start.casefold().split()[:2] == ["%", "posegt"],
     _read,
     _write,
-    frozenset({"direction"}),
+    ELLIPSES | {"direction"},
     lambda item: f"{item.name}.txt",
 )

@@ -1,7 +1,8 @@
 """Other tools' shapes as ellipses. `top` is a stashed angle, which tells which end is the top."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,15 @@ from earlab.core.errors import EarLabError
 from earlab.core.geometry import Box, Ellipse, ellipse_of_outline, wrap_angle
 from earlab.workspace.formats.common.text import number
 
+AXIS_ENDS = ("top", "minor_cw", "lobe", "minor_ccw")
+"""The keypoints that carry a whole ellipse, clockwise from the top of the ear."""
+
+STAND_IN_POINTS = 32
+"""The corners of the polygon that stands for an ellipse in a format that has none."""
+
+IBUG_NAMES = tuple(str(count) for count in range(1, 56))
+_HELIX, _LOBE = slice(0, 20), slice(14, 20)
+_LARGEST_FRACTION = 1.5
 _UNTOUCHED_DEGREES = 1.0
 _ROUND = 0.002
 _ON_AN_ELLIPSE = 0.03
@@ -44,20 +54,55 @@ def from_corners(corners: Points, top: float | None = None) -> Ellipse:
     return from_axes(cx, cy, math.hypot(*short), math.hypot(*long), direction(long), top)
 
 
-def from_polygon(points: Points, top: float | None = None) -> Ellipse | Box:
+def from_polygon(points: Points, top: float | None = None) -> Ellipse:
     """Return an outline's ellipse: the one that its points lie on, or else that of its moments.
 
     Four points are taken for a rectangle.
     """
-    if len(points) < 3:
-        raise EarLabError(f"an outline needs 3 points or more, not {len(points)}")
-    if len(distinct := np.unique(points, axis=0)) == 4:
-        upright = all(len(set(values)) == 2 for values in distinct.T)
-        return box_around(distinct) if upright else from_corners(distinct, top)
+    if len(points) <= 5 and len(distinct := np.unique(points, axis=0)) == 4:
+        return from_corners(distinct, top)
     fitted = fit_ellipse(points, top)
     if fitted and np.abs(np.hypot(*fitted.to_frame(points).T) - 1).max() < _ON_AN_ELLIPSE:
         return fitted
     return ellipse_of_outline(points, top or 0)
+
+
+def from_axis_ends(ends: Sequence[Sequence[float]]) -> Ellipse:
+    """Return the ellipse through four (x, y), in the order of `AXIS_ENDS`."""
+    top, clockwise, lobe, anticlockwise = ends
+    cx, cy = (top[0] + lobe[0]) / 2, (top[1] + lobe[1]) / 2
+    semi_major, semi_minor = math.dist(top, lobe) / 2, math.dist(clockwise, anticlockwise) / 2
+    return Ellipse(cx, cy, semi_major, semi_minor, direction((top[0] - cx, top[1] - cy)))
+
+
+def from_stand_in(points: Points) -> Ellipse | None:
+    """Return the ellipse that a polygon stands for, if it is one that EarLab wrote as a polygon."""
+    if len(points) != STAND_IN_POINTS:
+        return None
+    ends = points[:: STAND_IN_POINTS // 4].tolist()
+    if ends[0] == ends[2] or ends[1] == ends[3]:
+        return None
+    ellipse = from_axis_ends(ends)
+    return ellipse if np.abs(ellipse.outline(STAND_IN_POINTS) - points).max() < 0.03 else None
+
+
+def from_ibug(points: Points) -> Ellipse:
+    """Return the ellipse of the outer helix among iBUG's 55 landmarks."""
+    top = direction(points[_HELIX].mean(axis=0) - points[_LOBE].mean(axis=0))
+    fitted = fit_ellipse(points[_HELIX]) or ellipse_of_outline(points[_HELIX])
+    upside_down = abs(wrap_angle(fitted.angle - top)) > 90
+    return replace(fitted, angle=fitted.angle + 180) if upside_down else fitted
+
+
+def distance(first: Ellipse, second: Ellipse) -> float:
+    """Return how far apart two ellipses' corresponding corners are at most, in pixels."""
+    return float(np.abs(first.corners() - second.corners()).max())
+
+
+def skew(corners: Points) -> float:
+    """Return how far four points are from a parallelogram, as a share of their extent."""
+    a, b, c, d = corners[np.argsort(np.arctan2(*(corners - corners.mean(axis=0)).T))]
+    return float(np.abs(a + c - b - d).max() / max(np.ptp(corners, axis=0).max(), 1e-9))
 
 
 def fit_ellipse(points: Points, top: float | None = None) -> Ellipse | None:
@@ -76,31 +121,21 @@ def fit_ellipse(points: Points, top: float | None = None) -> Ellipse | None:
     return from_axes(cx, cy, short, long, direction(axes[:, 0]), top)
 
 
-def run_ends(counts: Sequence[object], length: float) -> Points:
-    """Return the ends of a run-length mask's runs, as pixel centres (line, place along it).
-
-    `counts` alternate between background and mask, in lines of `length` pixels.
-    """
-    edges = np.cumsum([number(count, "a run's length") for count in counts])
-    starts, stops = edges[0:-1:2], edges[1::2]
-    if length < 1 or not (filled := stops > starts).any():
-        raise EarLabError("the mask is empty")
-    first, last = starts[filled], stops[filled] - 1
-    line_ends = np.minimum(last, first // length * length + length - 1)
-    line_starts = np.maximum(first, last // length * length)
-    ends = np.concatenate([first, last, line_ends, line_starts])
-    centres: Points = np.column_stack(np.divmod(ends, length)) + 0.5
-    return centres
-
-
 def box_around(points: Points) -> Box:
     """Return the axis-aligned box of some points."""
-    if len(points) < 2:
-        raise EarLabError("a box needs two corners")
     return Box(*points.min(axis=0).tolist(), *points.max(axis=0).tolist())
 
 
-def direction(vector: Points) -> float:
+def refuse_fractions(values: Iterable[float]) -> None:
+    """Refuse an ear's coordinates that can only be fractions of the image's size."""
+    if max(map(abs, values)) <= _LARGEST_FRACTION:
+        raise EarLabError(
+            "the coordinates run from 0 to 1, but should be pixels: "
+            "multiply them by the image's width and height"
+        )
+
+
+def direction(vector: Points | tuple[float, float]) -> float:
     """Return a vector's direction in degrees clockwise from image-up."""
     return math.degrees(math.atan2(vector[0], -vector[1]))
 
