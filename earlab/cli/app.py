@@ -28,12 +28,12 @@ COMMANDS = {
     ],
     "Galleries": [
         ("enroll", "gallery:enroll", "Add people's ears to a workspace's gallery."),
-        ("search", "gallery:search", "Rank a gallery's people by likeness to each image."),
+        ("search", "search:search", "Rank a gallery's people by likeness to each image or clip."),
         ("gallery list", "gallery:list_subjects", "List the enrolled subjects."),
-        ("gallery doubles", "gallery:doubles", "List the names that seem to share an ear."),
+        ("gallery doubles", "gallery:doubles", "List the subjects that seem to be one person."),
         ("gallery rename", "gallery:rename", "Give a subject another name."),
         ("gallery merge", "gallery:merge", "Put several subjects' ears under one name."),
-        ("gallery delete", "gallery:delete", "Remove people from the gallery for good."),
+        ("gallery delete", "gallery:delete", "Remove people from the workspace for good."),
     ],
     "Case work": [
         ("compare", "ratios:compare", "Score two ears, with a likelihood ratio where it is valid."),

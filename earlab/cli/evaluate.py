@@ -4,7 +4,17 @@ from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from earlab.cli.output import Force, UsageError, note, progress_bar, say, say_json, usage, warn
+from earlab.cli.output import (
+    Force,
+    Subjects,
+    UsageError,
+    note,
+    progress_bar,
+    say,
+    say_json,
+    usage,
+    warn,
+)
 from earlab.cli.train import read_embedding
 
 if TYPE_CHECKING:
@@ -22,6 +32,7 @@ def evaluate(
     onnx_input: str | None = None,
     protocol: str = "first",
     only: tuple[str, ...] = (),
+    subjects: Subjects = None,
     by: tuple[str, ...] = (),
     masks: Path | None = None,
     ears: Literal["located", "labelled", "cpr"] = "located",
@@ -108,7 +119,7 @@ def evaluate(
             model = model or workspace.models.path("locator")
             matcher = matcher or workspace.models.path("matcher")
     else:
-        samples = read_samples(source)
+        samples = read_samples(source, subjects)
     methods += [read_features(path, samples) for path in features]
     methods += [read_scores(path, samples) for path in scores]
     for rule in only:

@@ -19,6 +19,13 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 Result = TypeVar("Result")
 
+Subjects = Annotated[
+    str | None,
+    Parameter(
+        help="In a folder, what names an image's subject: top (the first folder), folder (its own "
+        "folder), prefix or number (of its name), or a regular expression."
+    ),
+]
 Force = Annotated[
     bool,
     Parameter(help="Replace an existing output, but never a workspace's own file or an input."),

@@ -130,10 +130,12 @@ def read_embedding(path: Path, onnx_input: str) -> "WorkspaceMatcher":
     return load_embedding(path, stated)
 
 
-def read_training_samples(labels: Path, out: Path, force: bool) -> list["Sample"]:
+def read_training_samples(
+    labels: Path, out: Path, force: bool, subjects: str | None = None
+) -> list["Sample"]:
     """Read what to train on, and refuse now, not after training, an output that cannot be used."""
     from earlab.workspace.datasets import read_samples
 
-    samples = read_samples(labels)
+    samples = read_samples(labels, subjects)
     check_outputs([out], force, [labels, *(sample.image for sample in samples)])
     return samples

@@ -20,7 +20,6 @@ _LIBRARIES = {
     "ONNX Runtime": "onnxruntime",
     "Pillow": "pillow",
     "scikit-learn": "scikit-learn",
-    "FAISS": "faiss-cpu",
     "PyAV": "av",
     "pyqtgraph": "pyqtgraph",
 }
@@ -31,7 +30,8 @@ The models learnt from the Face Research Lab London Set (DeBruine and Jones, CC 
 and from Pointing'04 (Gourier, Hall and Crowley), starting from DINOv2 (Meta AI) and
 timm's ResNet-18, both Apache 2.0; their cards give the details.
 The sample people are rendered from MakeHuman's CC0 head.
-Qt and PySide6 are used under the LGPL, version 3."""
+Qt and PySide6 are used under the LGPL, version 3. PyAV and pillow-heif bundle
+codecs that are under the GPL; the manual gives the details."""
 
 
 class AboutBox(QDialog):

@@ -29,7 +29,7 @@ CHAPTERS = (
     "figures.md",
     "limits.md",
 )
-_WIDEST_PICTURE = 700
+_WIDEST_PICTURE = 670
 
 
 def slug(heading: str) -> str:
@@ -126,5 +126,6 @@ class _Text(QTextBrowser):
                 table = frame.format()
                 table.setCellPadding(5)
                 table.setBorderCollapse(True)
+                table.setBorder(1)
                 table.setBorderBrush(colour("line"))
                 frame.setFormat(table)

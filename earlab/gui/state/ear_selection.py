@@ -46,7 +46,7 @@ def find_ears(workspace: Workspace, image_id: int, pixels: Image) -> list[Locate
     locator = workspace.locator()
     traces = locator.trace(pixels)
     if not labelled:
-        dominant = choose_among([trace.ear for trace in traces]).ear
+        dominant = choose_among([trace.ear for trace in traces]).likeliest
         traces.sort(key=lambda trace: trace.ear != dominant)
         return [LocatedEar(trace.ear, "located", trace, outdated) for trace in traces]
     found = []
