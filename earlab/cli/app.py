@@ -48,6 +48,7 @@ COMMANDS = {
     "Labels": [
         ("import", "labels:import_labels", "Read another tool's labels into a workspace."),
         ("export", "labels:export_labels", "Write a workspace's labels for another tool."),
+        ("dataset", "labels:dataset", "Write a data set that is ready to train on."),
         ("relink", "gallery:relink", "Find a workspace's missing images in a folder."),
     ],
     "Models": [
