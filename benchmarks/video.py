@@ -1,4 +1,4 @@
-"""Scanning a 1080p clip for its best ears: speed beside playing it, and memory at ten times."""
+"""Scanning a 1080p clip for its ears: speed beside playing it, and memory at ten times."""
 
 import time
 import tracemalloc
@@ -14,24 +14,32 @@ from earlab.core.files import shipped
 from earlab.core.imaging.load import load_image
 from earlab.core.imaging.video import Clip
 from earlab.core.locate import load_locator
-from earlab.core.locate.tracking import best_ears
+from earlab.core.locate.tracking import find_tracks
+from earlab.core.wording import counted
 
 RATE, SECONDS = 30, 3
 
 
-def write_clip(path: Path, people: int) -> None:
-    """Write heads that cross a cluttered scene, with ears about 70 px tall."""
+def write_clip(path: Path, people: int, grain: int = 0) -> None:
+    """Write heads that cross a cluttered scene, with ears about 60 px tall.
+
+    With `grain`, the clip has noise and a recorder's 4 Mbit/s, so it is slower to decode.
+    """
     rng = np.random.default_rng(0)
     scene = cv2.resize(rng.integers(60, 200, (27, 48, 3), np.uint8), (1920, 1080))
     head = cv2.resize(load_image(shipped("sample_data") / "probes" / "probe-1.jpg"), (324, 360))
+    noise = rng.integers(0, grain + 1, scene.shape, np.uint8)
     with av.open(str(path), "w") as container:
-        stream = container.add_stream("libx264", RATE, {"preset": "veryfast"})
+        options = {"preset": "veryfast"} | ({"b": "4M"} if grain else {})
+        stream = container.add_stream("libx264", RATE, options)
         stream.width, stream.height = 1920, 1080
         for index in range(RATE * SECONDS):
             frame = scene.astype(np.uint8)
             for person in range(people):
                 top, left = 360 * person, 1500 - 200 * person - 10 * index
                 frame[top : top + 360, left : left + 324] = head
+            if grain:
+                frame = cv2.add(frame, np.roll(noise, 37 * index, axis=0))
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
         container.mux(stream.encode())
 
@@ -50,28 +58,38 @@ def repeat(short: Path, long: Path, times: int) -> None:
                     joined.mux(packet)
 
 
-def scan(path: Path) -> tuple[float, float, int]:
-    """Return the speed as a multiple of playing, the peak of traced MB, and the ears followed."""
+def scan(path: Path) -> str:
+    """Return the best of three runs' speeds as a multiple of playing, and the tracks found."""
+    clocks, processors = [], []
+    for _ in range(3):
+        clock, processor = time.perf_counter(), time.process_time()
+        tracks = find_tracks(clip := Clip(path), load_locator())
+        clocks.append(time.perf_counter() - clock)
+        processors.append(time.process_time() - processor)
+    speed, on_one = (len(clip) / RATE / min(times) for times in (clocks, processors))
+    return f"{speed:.1f}x ({on_one:.1f}x by processor time), {counted(len(tracks), 'track')}"
+
+
+def peak_mb(path: Path) -> float:
+    """Return the most memory that Python held in a scan."""
     tracemalloc.start()
-    start, clip = time.perf_counter(), Clip(path)
-    found = best_ears(clip, load_locator())
-    speed, peak = len(clip) / RATE / (time.perf_counter() - start), tracemalloc.get_traced_memory()
+    find_tracks(Clip(path), load_locator())
+    peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return speed, peak[1] / 1e6, len({seen.track for seen in found})
+    return peak / 1e6
 
 
 def main(data: Path) -> None:
     """Print the table. The clips are made from the sample data, so `data` is not read."""
-    best_ears(Clip(shipped("sample_data") / "case" / "corridor.mp4"), load_locator())
     with TemporaryDirectory() as name:
-        for people in (0, 3, 1):
-            write_clip(short := Path(name, f"{people}.mp4"), people)
-            speed, peak, tracks = scan(short)
-            what = f"1080p, {RATE} frames a second, {people} in view"
-            show(what, "over 1x", f"{speed:.1f}x, {peak:.0f} MB, {tracks} followed")
-        repeat(short, long := Path(name, "long.mp4"), 10)
-        speed, peak, _ = scan(long)
-        show("the last clip, ten times as long", "same MB", f"{speed:.1f}x, {peak:.0f} MB")
+        short, long = Path(name, "short.mp4"), Path(name, "long.mp4")
+        for people, grain in ((0, 0), (3, 0), (1, 12), (1, 0)):
+            write_clip(short, people, grain)
+            repeat(short, long, 3)
+            noisy = ", noisy" if grain else ""
+            show(f"1080p, {RATE} frames a second, {people} in view{noisy}", "12x", scan(long))
+        repeat(short, long, 10)
+        show("memory, for 3 s and for 30 s", "", f"{peak_mb(short):.0f} and {peak_mb(long):.0f} MB")
 
 
 if __name__ == "__main__":

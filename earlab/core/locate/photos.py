@@ -15,7 +15,9 @@ from earlab.core.locate.locator import Locator
 from earlab.core.locate.selection import SURE
 
 _FIRST_SIDE = 640  # The least for the shorter side, at the first look.
-_EAR_PX = 100  # The locator shrinks a longer ear, so more pixels would tell it nothing.
+# From this length on, an ellipse differs from the full decode's no more than it does when the photo
+# is moved by a pixel.
+_EAR_PX = 48
 
 
 class LocatedEars(NamedTuple):

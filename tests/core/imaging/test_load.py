@@ -1,3 +1,4 @@
+import io
 import struct
 import zlib
 from pathlib import Path
@@ -14,8 +15,17 @@ import earlab
 from earlab.core.errors import FileError
 from earlab.core.files import shipped
 from earlab.core.geometry import dice
+from earlab.core.imaging.kinds import is_clip
+from earlab.core.outputs import OutputRefused
 from earlab.core.imaging.find import find_images
-from earlab.core.imaging.load import encode_image, image_size, load_image
+from earlab.core.imaging.load import (
+    encode_image,
+    image_size,
+    load_image,
+    load_as_first_logged,
+    load_reduced,
+    save_image,
+)
 from earlab.workspace.formats.manifest import read_manifest
 
 # How a camera stores upright pixels under each EXIF orientation.
@@ -182,3 +192,115 @@ def test_folders_are_listed_in_order_without_hidden_files(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     assert [path.name for path in find_images([tmp_path])] == ["a.png", "b.JPG", "d.heic"]
+
+
+def jpeg(pixels, **options):
+    PIL.Image.fromarray(np.ascontiguousarray(pixels)).save(
+        buffer := io.BytesIO(), "JPEG", **options
+    )
+    return buffer.getvalue()
+
+
+def test_an_odd_exif_entry_does_not_stop_a_photo_from_being_turned(tmp_path, clean):
+    entries = struct.pack("<HHIHH", 274, 3, 1, 6, 0) + struct.pack("<HHI4s", 282, 2, 3, b"72")
+    tags = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + entries + bytes(4)
+    (tmp_path / "a.jpg").write_bytes(jpeg(STORED[6](clean), exif=tags))
+    assert np.abs(load_image(tmp_path / "a.jpg").astype(int) - clean).mean() < 4
+
+
+@pytest.mark.parametrize("kind", ["jpg", "png", "webp"])
+@pytest.mark.parametrize("tags", [b"garbled tags", b"II*\0\xff\xff\0\0", b"II*\0\x08"])
+def test_garbled_exif_leaves_the_pixels(tmp_path, clean, kind, tags):
+    PIL.Image.fromarray(clean).save(path := tmp_path / f"a.{kind}", exif=b"Exif\0\0" + tags)
+    assert load_image(path).shape == clean.shape and image_size(path) == (80, 48)
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_blocks": 1}])
+def test_a_jpeg_may_lack_its_end_marker_but_no_pixel(tmp_path, clean, options):
+    data, path = jpeg(clean, **options), tmp_path / "a.jpg"
+    path.write_bytes(data[:-2])
+    assert np.array_equal(load_image(path), PIL.Image.open(io.BytesIO(data)))
+    at_restart = [data.rindex(b"\xff\xd5")] if "restart_marker_blocks" in options else []
+    for end in (len(data) - 12, *at_restart):
+        path.write_bytes(data[:end])
+        with pytest.raises(FileError, match="cut short"):
+            load_image(path)
+
+
+def test_a_png_may_carry_megabytes_of_history(tmp_path, clean):
+    data = encode_image(clean)
+    history = chunk(b"iTXt", b"XML:com.adobe.xmp\0\1\0\0\0" + zlib.compress(b"<li/>" * 600_000))
+    (tmp_path / "a.png").write_bytes(data[:33] + history + data[33:])
+    assert np.array_equal(load_image(tmp_path / "a.png"), clean)
+
+
+@pytest.mark.parametrize("fault", [np.s_[20, 30], np.s_[:, 30]])
+@pytest.mark.parametrize(
+    ("dtype", "white", "hot"), [("u2", 4095, 65535), ("u2", 16383, 65535), ("f4", 1, -9999)]
+)
+def test_a_hot_pixel_or_column_does_not_darken_the_picture(
+    tmp_path, clean, dtype, white, hot, fault
+):
+    pixels = (clean / 255 * white).astype(dtype)
+    pixels[fault] = hot
+    tifffile.imwrite(path := tmp_path / "a.tif", pixels, photometric="rgb")
+    assert np.abs(load_image(path)[:, :30].astype(int) - clean[:, :30]).max() <= 1
+    assert np.ptp(load_as_first_logged(path)[:, :30]) < 64
+
+
+@pytest.mark.parametrize("depth", [np.uint8(1), np.uint16(257)])
+@pytest.mark.parametrize("grey", [False, True])
+def test_an_unspecified_sample_is_no_opacity(tmp_path, clean, depth, grey):
+    picture = clean[..., 0] if grey else clean
+    pixels = np.dstack([picture, np.zeros(clean.shape[:2], np.uint8)]) * depth
+    options = {"photometric": "minisblack" if grey else "rgb", "extrasamples": ["unspecified"]}
+    tifffile.imwrite(tmp_path / "a.tif", pixels, **options)
+    assert np.array_equal(load_image(tmp_path / "a.tif"), picture)
+
+
+@pytest.mark.parametrize("depth", [np.uint8(1), np.uint16(257)])
+@pytest.mark.parametrize("thumbnail", [{"subfiletype": 1}, {"subfiletype": 1, "subifds": 1}, {}])
+def test_a_tiffs_thumbnail_is_not_its_picture(tmp_path, clean, depth, thumbnail):
+    with tifffile.TiffWriter(path := tmp_path / "a.tif") as writer:
+        writer.write(clean[::4, ::4], photometric="rgb", **thumbnail)
+        writer.write(clean * depth, photometric="rgb")
+    assert np.array_equal(load_image(path), clean) and image_size(path) == (80, 48)
+    assert np.array_equal(load_as_first_logged(path), clean[::4, ::4])
+
+
+def test_of_a_tiffs_own_pages_the_first_is_read(tmp_path, clean):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as writer:
+        writer.write(clean[:, :30], photometric="rgb")
+        writer.write(clean, photometric="rgb")
+    assert np.array_equal(load_image(tmp_path / "a.tif"), clean[:, :30])
+
+
+def test_stereo_pairs_and_cameras_heif_are_photos(tmp_path, clean):
+    views = [PIL.Image.fromarray(clean), PIL.Image.fromarray(255 - clean)]
+    views[0].save(tmp_path / "a.mpo", save_all=True, append_images=views[1:])
+    (tmp_path / "b.HIF").write_bytes(Path(__file__).with_name("turned.heic").read_bytes())
+    assert [is_clip(path) for path in find_images([tmp_path])] == [False, False]
+    assert np.abs(load_image(tmp_path / "a.mpo").astype(int) - clean).mean() < 4
+    assert load_image(tmp_path / "b.HIF").ndim == 3
+
+
+@pytest.mark.parametrize("orientation", STORED)
+def test_a_reduced_picture_knows_where_it_lies(tmp_path, orientation):
+    upright = np.zeros((203, 301), np.uint8)
+    upright[60:100, 90:170] = 255
+    (tmp_path / "a.jpg").write_bytes(jpeg(STORED[orientation](upright), exif=exif(orientation)))
+    image, to_whole, size = load_reduced(tmp_path / "a.jpg", 20)
+    moments = cv2.moments(image)
+    centre = np.array([moments["m10"], moments["m01"]]) / moments["m00"] + 0.5
+    assert (image.shape, size) == ((26, 38), (301, 203))
+    assert to_whole @ [*centre, 1] == pytest.approx([130, 80], abs=0.3)
+
+
+def test_saving_replaces_a_file_only_by_force(tmp_path, clean):
+    save_image(path := tmp_path / "a.png", clean)
+    for options in ({}, {"force": True, "inputs": [path]}):
+        with pytest.raises(OutputRefused):
+            save_image(path, 255 - clean, **options)
+    assert np.array_equal(load_image(path), clean)
+    save_image(path, 255 - clean, force=True)
+    assert np.array_equal(load_image(path), 255 - clean)
