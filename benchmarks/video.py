@@ -39,7 +39,7 @@ def write_clip(path: Path, people: int, grain: int = 0) -> None:
                 top, left = 360 * person, 1500 - 200 * person - 10 * index
                 frame[top : top + 360, left : left + 324] = head
             if grain:
-                frame = cv2.add(frame, np.roll(noise, 37 * index, axis=0))
+                cv2.add(frame, np.roll(noise, 37 * index, axis=0), frame)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
         container.mux(stream.encode())
 

@@ -69,49 +69,6 @@ def locate(
     return print_each(images, found, show, "Locating", json)
 
 
-def normalize(
-    image: Path,
-    /,
-    *,
-    out: Path,
-    ellipse: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
-    height: int = 200,
-    model: Path | None = None,
-) -> None:
-    """Write an image's best ear: its ellipse's rectangle, upright, with the aspect kept.
-
-    Parameters
-    ----------
-    image
-        The photo.
-    out
-        The picture to write, such as ear.png.
-    ellipse
-        CX,CY,MAJOR,MINOR,ANGLE: the centre and half axes in pixels, and degrees clockwise from up.
-    height
-        The picture's height in pixels.
-    model
-        A locator from `earlab train locator`, in place of the shipped one.
-    """
-    from earlab.core import normalize as regions
-    from earlab.core.errors import FileError
-    from earlab.core.imaging.load import load_image, save_image
-    from earlab.core.outputs import check_outputs
-
-    check_outputs([out], inputs=[image])
-    if not 8 <= height <= 4000:
-        raise UsageError("--height must be from 8 to 4000")
-    ear = parse_ellipse(ellipse)
-    pixels = load_image(image)
-    if ear is None:
-        from earlab.core.locate import locate
-
-        if not (ears := locate(pixels, model)):
-            raise FileError(image, "no ear was found, so nothing was written: give --ellipse")
-        ear = ears[0]
-    save_image(out, regions.normalize(pixels, ear, height))
-
-
 def list_images(paths: Iterable[str | Path]) -> list[str]:
     """Return the images that arguments name, as they were typed, saying so if a folder has none."""
     from earlab.core.imaging.find import find_images

@@ -131,6 +131,7 @@ class Clip:
         self, path: PathLike, progress: Progress = silent, stream: int | None = None
     ) -> None:
         self.path, self._wanted_stream = Path(path), stream
+        self._threads = 1  # With more, FFmpeg's H.264 decoder notices less damage, and mends none.
         with self._opened() as (container, video):
             self.stream = container.streams.video.index(video)
             self.streams = _video_tracks(container, self.stream)
@@ -194,6 +195,7 @@ class Clip:
         no other is predicted.
         """
         with self._opened() as (container, video):
+            video.codec_context.thread_count = 0 if skim else self._threads
             if skim:
                 video.codec_context.thread_type = "AUTO"
                 if self._seekable and self._reorders and self.rate >= _SKIMMED_RATE:
@@ -331,7 +333,8 @@ def replay_still(path: PathLike, facts: Mapping[str, Any]) -> Image:
     if "mirrored" in facts:
         return clip.still(clip.frame(index), field, aspect).image
     # Those entries name a frame that was turned but never flipped. Where there are no timestamps,
-    # their numbers count only the frames that decode.
+    # their numbers count only the frames that decode. FFmpeg chose how many threads to use.
+    clip._threads = 0
     frame = clip.frame(index) if clip._seekable else next(islice(clip.frames(), index, None), None)
     if frame is None:
         raise FileError(path, f"frame {index} is damaged or cut off")

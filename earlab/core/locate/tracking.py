@@ -19,6 +19,7 @@ from earlab.core.imaging.video import Clip, Frame, Still
 from earlab.core.imaging.warp import BLANK
 from earlab.core.locate.following import Follower, overlap
 from earlab.core.locate.locator import Locator
+from earlab.core.locate.selection import SURE
 from earlab.core.locate.tracks import Track, TrackedEar
 from earlab.core.parallel import threads
 from earlab.core.progress import Progress, Step, silent
@@ -28,7 +29,6 @@ _DEEPLY_EVERY_S = 0.9
 _UNCHANGED_S = 3  # How long a scene in which nothing moves goes unsearched.
 _SMALL_PIXELS = 720 * 576
 _AHEAD = 6  # Stretches that may be held in memory.
-_SURE = 0.9
 _LISTED, _LISTED_APART_S = 4, 0.3
 
 _Looks = Sequence[tuple[Still, float]]  # Pictures with their times.
@@ -112,36 +112,29 @@ class _Tracker:
             for still, time_s in reversed(earlier):
                 if not self._step(backwards, still, time_s):
                     break
-            forwards.sightings = backwards.sightings[::-1]
+            forwards.begin_with(backwards)
             self.live.append(forwards)
 
     def tracks(self, stream: int, aspect: float) -> list[Track]:
         """Return the tracks, but for doubtful ears that were seen only once."""
-        kept = [
-            each
-            for each in self._ended + self.live
-            if len(each.sightings) > 1 or any(x.ear.confidence >= _SURE for x in each.sightings)
+        runs = [
+            (run, follower.side)
+            for follower in self._ended + self.live
+            for run in follower.runs()
+            if len(run) > 1 or run[0].ear.confidence >= SURE
         ]
-        kept.sort(key=lambda each: (each.sightings[0].index, each.sightings[0].ear.cx))
+        runs.sort(key=lambda pair: (pair[0][0].index, pair[0][0].ear.cx))
         tracks = []
-        for number, each in enumerate(kept, 1):
-            ears = (
-                replace(seen, track=number, ear=replace(seen.ear, side=each.side))
-                for seen in each.sightings
-            )
-            tracks.append(Track(number, each.side, tuple(ears), stream, aspect))
+        for number, (run, side) in enumerate(runs, 1):
+            ears = (replace(seen, track=number, ear=replace(seen.ear, side=side)) for seen in run)
+            tracks.append(Track(number, side, tuple(ears), stream, aspect))
         return tracks
 
     def _step(self, follower: Follower, still: Still, time_s: float) -> bool:
-        count = len(follower.sightings)
-        if not follower.follow(still, time_s):
-            return False
-        if any(overlap(other, follower.ear) for other in self._taken[still.index]):
-            del follower.sightings[count:]
-            return False
-        if follower.is_seen:
+        goes_on = follower.follow(still, time_s, self._taken[still.index])
+        if goes_on and follower.is_seen:
             self._taken[still.index].append(follower.ear)
-        return True
+        return goes_on
 
 
 def _stretches(clip: Clip, aspect: float, progress: Progress) -> Iterator[_Stretch]:
@@ -193,7 +186,7 @@ def _search(stretch: _Stretch, locator: Locator) -> list[Ear]:
         for ear in found:
             left, top, right, bottom = np.maximum(0, ear.box()).astype(int)
             image[top:bottom, left:right] = BLANK
-        new = (ear for ear in locator.detect(image) if ear.confidence >= _SURE)
+        new = (ear for ear in locator.detect(image) if ear.confidence >= SURE)
         found = [ear for ear in new if not any(overlap(other, ear) for other in ears)]
         ears = ears + found
     return ears

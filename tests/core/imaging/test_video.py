@@ -292,7 +292,7 @@ def test_every_garbled_frame_is_marked_until_the_next_key_frame(tmp_path, name, 
     )
     victim = max(packets(whole.path)[14:20], key=len)
     half = len(victim) // 2
-    garbled = victim[:half] + b"\x01" * (len(victim) - half)
+    garbled = victim[:half] + bytes(len(victim) - half)  # As a failing disk loses data.
     (spoilt := tmp_path / f"b-{name}").write_bytes(whole.path.read_bytes().replace(victim, garbled))
     clip, truth = Clip(spoilt), [whole.still(frame).image for frame in whole.frames()]
     wrong = {f.index for f in clip.frames() if (clip.still(f).image != truth[f.index]).any()}
