@@ -7,6 +7,7 @@ from earlab.core.arrays import Array
 from earlab.core.errors import EarLabError
 from earlab.core.files import PathLike, shipped
 from earlab.core.geometry import Box, Ear
+from earlab.core.locate.assessor import FIT_WEIGHTS
 from earlab.core.locate.cpr.cascade import Cascade
 from earlab.core.locate.cpr.prior import Prior
 from earlab.core.locate.detector.detector import Detector
@@ -84,7 +85,8 @@ def _from_arrays(arrays: Mapping[str, Array]) -> Locator:
 
 
 def _network_locator(arrays: Mapping[str, Array]) -> NetworkLocator:
-    return NetworkLocator(*_cpr_parts(arrays), Detector.from_arrays(arrays))
+    weights = checked(arrays, "fit_weights", FIT_WEIGHTS) if "fit_weights" in arrays else None
+    return NetworkLocator(*_cpr_parts(arrays), Detector.from_arrays(arrays), weights)
 
 
 def _cpr_parts(arrays: Mapping[str, Array]) -> tuple[Cascade, float, Array]:

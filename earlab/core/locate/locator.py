@@ -63,8 +63,6 @@ class Locator(ABC):
         image = as_image(image)
         return [self._assessed(image, trace) for trace in self._find(image, hint)]
 
-    fit = trace
-
     def refit(self, image: Array, ear: Ear) -> CprTrace:
         """Snap a rough ellipse to the ear under it.
 

@@ -7,6 +7,7 @@ from earlab.core.arrays import Array, Image
 from earlab.core.geometry import Box, Ear
 from earlab.core.imaging.load import as_image
 from earlab.core.imaging.warp import resample
+from earlab.core.locate.assessor import Assessor
 from earlab.core.locate.cpr.cascade import prepare_view
 from earlab.core.locate.cpr.trace import CprTrace
 from earlab.core.locate.detector.detector import Detector
@@ -19,9 +20,25 @@ _NO_EAR = -3  # The log-odds below which the verifier's corrections mean nothing
 
 @dataclass(frozen=True)
 class NetworkLocator(Locator):
-    """Finds any number of ears, in photos of any framing."""
+    """Finds any number of ears, in photos of any framing.
+
+    Attributes
+    ----------
+    detector : Detector
+    fit_weights : ndarray or None
+        With them, the detector's verifier is this locator's `assessor`. The files of EarLab 0.1
+        have none, as their verifier cannot judge an ellipse.
+    """
 
     detector: Detector
+    fit_weights: Array | None
+
+    @property
+    def assessor(self) -> Assessor:
+        """What judges this locator's ellipses."""
+        if self.fit_weights is None:
+            return super().assessor
+        return Assessor(self.detector.verifier, self.fit_weights)
 
     def detect(self, image: Array) -> list[Ear]:
         """Return the networks' ears, without CPR or a second look at turned copies."""
@@ -34,7 +51,10 @@ class NetworkLocator(Locator):
 
     def arrays(self) -> dict[str, Array]:
         """Return what a model file stores."""
-        return {**super().arrays(), **self.detector.arrays()}
+        arrays = {**super().arrays(), **self.detector.arrays()}
+        if self.fit_weights is not None:
+            arrays["fit_weights"] = self.fit_weights
+        return arrays
 
     def _find(self, image: Image, hint: Box | None) -> list[CprTrace]:
         found = self.detector.find(image) if hint is None else self.detector.find_at(image, hint)

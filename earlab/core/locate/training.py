@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -16,7 +17,6 @@ from earlab.core.locate.cpr.cascade import prepare_view, to_poses
 from earlab.core.locate.cpr.prior import BORDER, LARGEST_VIEW, learn_prior, whole_image
 from earlab.core.locate.loading import shipped_locator
 from earlab.core.locate.locator import Locator, near_view, side_of
-from earlab.core.locate.network_locator import NetworkLocator
 from earlab.core.locate.prior_locator import PriorLocator
 from earlab.core.normalize import square_view
 from earlab.core.progress import Progress, Step, silent
@@ -89,8 +89,8 @@ def train_locator(
 
     if settings.proposals:
         cascade = train_cascade(stack, truths, starts, settings, progress)
-        detector = shipped_locator().detector
-        return NetworkLocator(cascade, length, near_starts(length, settings), detector)
+        starts = near_starts(length, settings)
+        return replace(shipped_locator(), cascade=cascade, ear_length=length, starts=starts)
 
     def anywhere(shape: tuple[int, int]) -> Array:
         """Return starts round the ears of randomly chosen views."""
