@@ -1,26 +1,40 @@
-"""How well two annotators agree."""
+"""How well any number of annotators agree, ear by ear."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from itertools import combinations
 from statistics import median
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from earlab.core.geometry import Ellipse, dice, wrap_angle
-from earlab.workspace.labels.edits import mark_no_ear
+from earlab.core.geometry import Ellipse, dice
+from earlab.core.names import name_key
+from earlab.workspace.labels import rounds as kinds
 from earlab.workspace.labels.label import Annotation, Label
+from earlab.workspace.labels.pairing import group_by_ear, nearness
+from earlab.workspace.labels.parts import Part, angle_between, differences, edited_parts
+from earlab.workspace.labels.rounds import Rounds, starting_with
+from earlab.workspace.labels.three_way import details_of, is_checked, speaks_of_every_ear
 
-Choice = Literal["first", "second", "mean"]
-CLOSE_DICE = 0.9
-CLOSE_DEGREES = 10.0
+
+class Version(NamedTuple):
+    """One annotator's label of an ear, or None if they marked none, and what they began with."""
+
+    annotator: str
+    label: Label | None
+    base: Label | None = None
+
+    @property
+    def ellipse(self) -> Ellipse | None:
+        """The label's ellipse."""
+        return self.label.ellipse if self.label else None
 
 
 class LabelPair(NamedTuple):
-    """One ear as two annotators marked it. Where only one did, the other's label is None."""
+    """Two annotators' own ellipses of one ear. The measures are None if only one marked it."""
 
-    first: Label | None
-    second: Label | None
-    dice: float = 0.0
+    first: Version
+    second: Version
+    dice: float | None = None
     centre: float | None = None
     """The distance between the centres, in ear lengths."""
     angle: float | None = None
@@ -29,34 +43,72 @@ class LabelPair(NamedTuple):
     @property
     def same_side(self) -> bool:
         """False only where both gave a side, and not the same one."""
-        return len({label.side for label in (self.first, self.second) if label} - {None}) < 2
-
-    @property
-    def close(self) -> bool:
-        """Whether there is nothing to settle."""
-        return self.dice >= CLOSE_DICE and (self.angle or 0) <= CLOSE_DEGREES and self.same_side
+        return len({each.label.side for each in self[:2] if each.label} - {None}) < 2
 
 
-class ImageAgreement(NamedTuple):
-    """An image that both annotators checked. It has no pairs if both found no ear."""
+class EarAgreement(NamedTuple):
+    """One ear as several annotators have it.
 
-    image_id: int
+    Attributes
+    ----------
+    place : Ellipse or None
+        Where it is; None where nobody marked an ear, and only details differ.
+    truth : Label or None
+        What the ground truth has there now.
+    open : bool
+        Whether there is a difference to settle.
+    settled : bool
+        Whether somebody has settled it.
+    """
+
+    place: Ellipse | None
+    truth: Label | None
+    versions: list[Version]
     pairs: list[LabelPair]
+    open: bool
     settled: bool
 
     @property
     def dice(self) -> float:
+        """The worst overlap between two annotators; 0 if one of them marked no ear there."""
+        return min((pair.dice or 0.0 for pair in self.pairs), default=1.0)
+
+    def differences(self) -> list[Part]:
+        """Return the parts on which any two of the versions disagree."""
+        labels = [version.label for version in self.versions if version.label]
+        found = (part for pair in combinations(labels, 2) for part in differences(*pair))
+        return list(dict.fromkeys(found))
+
+
+class ImageAgreement(NamedTuple):
+    """An image that several annotators worked on."""
+
+    image_id: int
+    ears: list[EarAgreement]
+
+    @property
+    def pairs(self) -> list[LabelPair]:
+        """Every two annotators' ellipses of each ear."""
+        return [pair for ear in self.ears for pair in ear.pairs]
+
+    @property
+    def dice(self) -> float:
         """The worst overlap in the image."""
-        return min((pair.dice for pair in self.pairs), default=1.0)
+        return min(ear.dice for ear in self.ears)
 
     @property
     def open(self) -> bool:
         """Whether it has a difference that is still to be settled."""
-        return not (self.settled or all(pair.close for pair in self.pairs))
+        return any(ear.open for ear in self.ears)
+
+    @property
+    def settled(self) -> bool:
+        """Whether it had differences, which have all been settled."""
+        return not self.open and any(ear.settled for ear in self.ears)
 
 
 class Agreement(NamedTuple):
-    """Counts, and medians over the ears that both annotators marked."""
+    """Counts, and medians over the pairs of annotators who marked the same ear."""
 
     images: int
     ears: int
@@ -68,36 +120,91 @@ class Agreement(NamedTuple):
     angle: float | None
 
 
-def pair_up(first: Annotation, second: Annotation) -> list[LabelPair]:
-    """Pair two lists' ellipses, the best overlaps first."""
-    left = [{i: (x, x.ellipse) for i, x in enumerate(xs) if x.ellipse} for xs in (first, second)]
-    overlaps = [
-        (dice(a, b), i, j) for i, (_, a) in left[0].items() for j, (_, b) in left[1].items()
+class Opinion(NamedTuple):
+    """One annotator's labels of an image, what they began with, and the round that holds them."""
+
+    annotator: str
+    labels: Annotation
+    base: Annotation
+    round: str
+
+    @property
+    def blind(self) -> bool:
+        """Whether they were made blind in this workspace, and so were never merged."""
+        return self.round in (kinds.BLIND, kinds.SECOND)
+
+
+def opinions_in(rounds: Rounds) -> list[Opinion]:
+    """Return each annotator's work on an image: the workspace's own first, then by name."""
+    returned = {}
+    for name, labels in starting_with(kinds.RETURNED, rounds).items():
+        batch, annotator = name.split(":", 1)  # An annotator's later batch replaces an earlier one.
+        base = rounds.get(kinds.BASE + batch, ())
+        returned[name_key(annotator)] = Opinion(annotator, labels, base, kinds.RETURNED)
+    blind = [
+        Opinion(_author(labels), labels, (), kind)
+        for kind in (kinds.SECOND, kinds.BLIND)
+        for labels in starting_with(kind, rounds).values()
+        if is_checked(labels)
     ]
-    pairs = []
-    for overlap, i, j in sorted(overlaps, reverse=True):
-        if overlap > 0 and i in left[0] and j in left[1]:
-            (one, a), (other, b) = left[0].pop(i), left[1].pop(j)
-            centre = math.hypot(a.cx - b.cx, a.cy - b.cy) / (a.semi_major + b.semi_major)
-            pairs.append(LabelPair(one, other, overlap, centre, abs(wrap_angle(a.angle - b.angle))))
-    pairs += [LabelPair(label, None) for label, _ in left[0].values()]
-    return pairs + [LabelPair(None, label) for label, _ in left[1].values()]
+    own = {}
+    for batch, labels in starting_with(kinds.BEFORE, rounds).items():
+        base = rounds.get(kinds.BASE + batch, ())
+        if labels != base and name_key(_author(labels)) not in returned:
+            own[name_key(_author(labels))] = Opinion(_author(labels), labels, base, kinds.BEFORE)
+    labels = rounds.get(kinds.FIRST) or rounds.get(kinds.MAIN, ())
+    if blind and not returned and is_checked(labels):
+        own[name_key(_author(labels))] = Opinion(_author(labels), labels, (), kinds.FIRST)
+    return [*own.values(), *(returned[key] for key in sorted(returned)), *blind]
 
 
-def compare(
-    image_id: int, main: Annotation, kept: Annotation, second: Annotation
-) -> ImageAgreement | None:
-    """Compare an image's rounds. `kept` is what `main` was before any settling."""
-    first, second = (tuple(x for x in labels if x.is_truth) for labels in (kept or main, second))
-    return (
-        ImageAgreement(image_id, pair_up(first, second), bool(kept)) if first and second else None
-    )
+def compare(image_id: int, rounds: Rounds) -> ImageAgreement | None:
+    """Compare the annotators of an image. Return None if no ear has been worked on by two."""
+    opinions = opinions_in(rounds)
+    sources = [rounds.get(kinds.MAIN, ())]
+    for opinion in opinions:
+        sources += [opinion.labels, opinion.base]
+    sources = [tuple(x for x in labels if not x.is_suggestion) for labels in sources]
+    rows = group_by_ear(*sources) or [[details_of(labels) for labels in sources]]
+    places = [next((label.ellipse for label in row if label), None) for row in rows]
+    disputed = [x for marks in starting_with(kinds.DISPUTED, rounds).values() for x in marks]
+    # Format 1 has no marks: there, a kept first round says that the whole image is settled.
+    settled_whole = kinds.FIRST in rounds and kinds.SETTLED not in rounds
+    ears = []
+    for number, (truth, *others) in enumerate(rows):
+        dealt_with = {
+            name_key(x.author or "")
+            for x in rounds.get(kinds.SETTLED, ())
+            if row_marked(x, places) == number
+        }
+        is_open = any(row_marked(x, places) == number for x in disputed)
+        versions = []
+        for opinion, label, base in zip(opinions, others[::2], others[1::2], strict=True):
+            if version := _version(opinion, label, base, first_row=number == 0):
+                versions.append(version)
+                settled = name_key(opinion.annotator) in dealt_with
+                settled |= settled_whole and opinion.round == kinds.SECOND
+                if opinion.blind and not settled and (len(opinions) > 1 or truth):
+                    is_open |= _dissents(version.label, truth)
+        if is_open and len(versions) < 2:
+            versions.insert(0, Version(_author(sources[0]), truth))
+        if len(versions) > 1:
+            settled = not is_open and (bool(dealt_with) or settled_whole)
+            ear = EarAgreement(places[number], truth, versions, _pairs(versions), is_open, settled)
+            ears.append(ear)
+    return ImageAgreement(image_id, ears) if ears else None
+
+
+def row_marked(mark: Label, places: Sequence[Ellipse | None]) -> int:
+    """Return which of an image's ears a mark is on."""
+    near = [nearness(mark.ellipse, x) if mark.ellipse and x else 0.0 for x in places]
+    return near.index(max(near))
 
 
 def summarise(comparisons: Sequence[ImageAgreement]) -> Agreement:
     """Return the agreement over many images, as it was before any difference was settled."""
     pairs = [pair for comparison in comparisons for pair in comparison.pairs]
-    both = [pair for pair in pairs if pair.first and pair.second]
+    both = [pair for pair in pairs if pair.dice is not None]
 
     def middle(name: str) -> float | None:
         return median(getattr(pair, name) for pair in both) if both else None
@@ -114,31 +221,46 @@ def summarise(comparisons: Sequence[ImageAgreement]) -> Agreement:
     )
 
 
-def settled(first: Annotation, pairs: Sequence[LabelPair], choice: Choice) -> Annotation:
-    """Return the labels that a choice gives. Subjects and notes stay the first annotator's."""
-    if choice == "first":
-        return first
-    chosen = filter(None, (_moved(pair, 1.0 if choice == "second" else 0.5) for pair in pairs))
-    subjects = {label.subject for label in first}
-    subject = subjects.pop() if len(subjects) == 1 else None
-    return tuple(replace(x, subject=x.subject or subject) for x in chosen) or mark_no_ear(first)
+def _author(labels: Annotation) -> str:
+    return next((label.author for label in labels if label.author), "")
 
 
-def _moved(pair: LabelPair, share: float) -> Label | None:
-    """Return the first annotator's label moved `share` of the way to the second's ellipse.
+def _version(
+    opinion: Opinion, label: Label | None, base: Label | None, first_row: bool
+) -> Version | None:
+    """Return what an annotator says of one ear, or None if they left it as they found it."""
+    if label is None:
+        if base or speaks_of_every_ear(opinion.base, opinion.labels):
+            return Version(opinion.annotator, None, base)
+        if not first_row or any(each.ellipse for each in opinion.labels):
+            return None
+        label = details_of(opinion.labels)  # They gave details, and left the ear to others.
+    base = base or details_of(opinion.base)
+    if label and (edited_parts(base, label) or label.no_ear):
+        return Version(opinion.annotator, label, base)
+    return None
 
-    Halfway, an ear that only one of them marked is kept, and a disputed side is left open.
-    """
-    first, second = pair.first, pair.second
-    if not (first and first.ellipse and second and second.ellipse):
-        return second if share == 1 else first or second
-    *start, angle = first.ellipse.values()
-    cx, cy, semi_major, semi_minor = (
-        a + share * (b - a) for a, b in zip(start, second.ellipse.values(), strict=False)
-    )
-    angle += share * wrap_angle(second.ellipse.angle - angle)
-    return first.changed(
-        ellipse=Ellipse(cx, cy, semi_major, semi_minor, angle),
-        side=(second.side or first.side) if share == 1 or pair.same_side else None,
-        origin="drawn",
-    )
+
+def _dissents(label: Label | None, truth: Label | None) -> bool:
+    if label and truth:
+        return label.is_truth != truth.is_truth or bool(differences(label, truth))
+    return label is not truth
+
+
+def _pairs(versions: list[Version]) -> list[LabelPair]:
+    """Measure the independent pairs: not corrections, nor two who accepted one suggestion."""
+    independent = [
+        version
+        for version in versions
+        if not (version.base and version.base.ellipse) and (version.ellipse or not version.label)
+    ]
+    pairs = []
+    for first, second in combinations(independent, 2):
+        a, b = first.ellipse, second.ellipse
+        if a and b:
+            if not all(each.label and each.label.origin == "accepted" for each in (first, second)):
+                centre = math.hypot(a.cx - b.cx, a.cy - b.cy) / (a.semi_major + b.semi_major)
+                pairs.append(LabelPair(first, second, dice(a, b), centre, angle_between(a, b)))
+        elif a or b:
+            pairs.append(LabelPair(first, second))
+    return pairs

@@ -16,8 +16,8 @@ from earlab.workspace.store import Store
 
 _SIZE = 48
 _FREQUENCIES = 24
-_ALIKE = 0.98
-_BLOCK = 1024
+_ALIKE = 0.93
+_BLOCK, _COMPONENTS = 128, 48
 _CHUNK = 100
 LENGTH = _FREQUENCIES**2
 
@@ -87,14 +87,21 @@ def alike_groups(signatures: Sequence[bytes]) -> list[list[int]]:
 
 
 def _alike_pairs(vectors: Array) -> Array:
-    """Return the indices ``[2, pair]`` of vectors whose correlation, as is or mirrored, is high."""
+    """Return the indices ``[2, pair]`` of vectors whose correlation, as is or mirrored, is high.
+
+    Such vectors are close in every projection, so a few principal components rule out most pairs.
+    """
     even, odd = np.hsplit(vectors, 2)
+    _, axes = np.linalg.eigh(even.T @ even)
+    coarse = even @ axes[:, -_COMPONENTS:]
+    half_squares = (coarse**2).sum(axis=1) / 2
     pairs = [np.empty((2, 0), int)]
     for start in range(0, len(vectors), _BLOCK):
-        rows = slice(start, start + _BLOCK)
-        for other in range(start, len(vectors), 8 * _BLOCK):
-            columns = slice(other, other + 8 * _BLOCK)
-            correlation = even[rows] @ even[columns].T + np.abs(odd[rows] @ odd[columns].T)
-            first, second = np.nonzero(correlation > _ALIKE)
-            pairs.append(np.array([start + first, other + second]))
+        rows = np.arange(start, min(start + _BLOCK, len(vectors)))
+        closeness = coarse[rows] @ coarse[start:].T
+        closeness -= half_squares[rows, None]
+        columns = start + np.flatnonzero(closeness.max(axis=0) > half_squares[start:] + _ALIKE - 1)
+        correlation = even[rows] @ even[columns].T + np.abs(odd[rows] @ odd[columns].T)
+        first, second = np.nonzero(correlation > _ALIKE)
+        pairs.append(np.array([rows[first], columns[second]]))
     return np.hstack(pairs)

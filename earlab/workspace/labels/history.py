@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from sqlite3 import Connection, Row
 from typing import NamedTuple
 
+from earlab.core.names import Spellings
 from earlab.workspace.labels.label import Annotation, decode, encode, status_of
+from earlab.workspace.labels.rounds import Round
 from earlab.workspace.store import Store
-
-Round = str
-"""Whose labels a row holds: "main" is the ground truth."""
 
 Place = tuple[int, Round]
 """An image's id and a round."""
@@ -26,15 +25,22 @@ class History:
     """One annotator's steps in one round."""
 
     def __init__(self, store: Store, round: Round, author: str) -> None:
-        self._store, self._owner = store, (round, author)
+        known = store.rows("SELECT DISTINCT author FROM label_steps WHERE round = ?", [round])
+        self._store = store
+        self._owner = round, Spellings(row[0] for row in known).resolve(author)
 
-    def record(self, title: str, changes: Mapping[Place, Annotation], join: bool = False) -> None:
-        """Store changes as one step. `join` extends a last step of that title on those images."""
+    def record(
+        self, title: str, changes: Mapping[Place, Annotation], join: bool = False
+    ) -> int | None:
+        """Store changes as one step, and return its id unless nothing changed.
+
+        `join` extends a last step of that title on those images.
+        """
         encoded = {place: encode(labels) for place, labels in changes.items()}
         with self._store.transaction() as db:
             rows = [(*place, _held(db, place), new) for place, new in encoded.items()]
             if not (rows := [row for row in rows if row[2] != row[3]]):
-                return
+                return None
             forgotten = db.execute(
                 "DELETE FROM label_steps WHERE round = ? AND author = ? AND undone = 1", self._owner
             ).rowcount
@@ -49,6 +55,7 @@ class History:
             )
             for image_id, round, _, new in rows:
                 _hold(db, (image_id, round), new, changes[image_id, round])
+        return step
 
     def title(self, redo: bool = False) -> str | None:
         """Return the title of the step that would be undone, or redone."""
@@ -57,7 +64,7 @@ class History:
 
     def size(self, redo: bool = False) -> int:
         """Return how many images that step changed."""
-        query = "SELECT count(*) FROM label_changes WHERE step_id = ?"
+        query = "SELECT count(DISTINCT image_id) FROM label_changes WHERE step_id = ?"
         return int(self._store.value(query, [step["id"]])) if (step := self._next(redo)) else 0
 
     def reverse(self, redo: bool = False) -> Reversal | None:
@@ -65,17 +72,19 @@ class History:
         with self._store.transaction() as db:
             if (step := self._next(redo)) is None:
                 return None
-            changed, left_alone = {}, 0
-            query = "SELECT image_id, round, old, new FROM label_changes WHERE step_id = ?"
-            for image_id, round, old, new in db.execute(query, [step["id"]]).fetchall():
-                expected, wanted = (old, new) if redo else (new, old)
-                if _held(db, (image_id, round)) == expected:
+            columns = "old, new" if redo else "new, old"
+            query = f"SELECT image_id, round, {columns} FROM label_changes WHERE step_id = ?"
+            rows = db.execute(query, [step["id"]]).fetchall()
+            edited = {
+                key for key, round, expected, _ in rows if _held(db, (key, round)) != expected
+            }
+            changed = {}
+            for image_id, round, _, wanted in rows:
+                if image_id not in edited:
                     _hold(db, (image_id, round), wanted, decode(wanted))
                     changed[image_id] = True
-                else:
-                    left_alone += 1
             db.execute("UPDATE label_steps SET undone = ? WHERE id = ?", [not redo, step["id"]])
-        return Reversal(step["title"], list(changed), left_alone)
+        return Reversal(step["title"], list(changed), len(edited))
 
     def _next(self, redo: bool) -> Row | None:
         rows = self._store.rows(

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -158,6 +159,11 @@ def status_of(labels: Annotation) -> Status:
     if any(label.ellipse for label in labels):
         return "checked"
     return "no ear" if any(label.no_ear for label in labels) else "unchecked"
+
+
+def now() -> str:
+    """Return the time as labels keep it."""
+    return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 def other_shapes(labels: Iterable[Label]) -> tuple[OtherShape, ...]:

@@ -1,38 +1,57 @@
 """The ears that people have marked, with who marked them, and a history that can be undone."""
 
 import getpass
+import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
-from operator import length_hint
+from functools import cached_property
 from pathlib import Path
-from time import monotonic
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from earlab.core.arrays import Image
 from earlab.core.errors import EarLabError, FileError
+from earlab.core.geometry import Ellipse
 from earlab.core.imaging.load import load_image
+from earlab.core.names import Spellings, clean_name, name_key
 from earlab.core.progress import Progress, Step, silent
 from earlab.core.sample import Sample
-from earlab.workspace.images import Digest, ImageFile
-from earlab.workspace.labels import edits
-from earlab.workspace.labels.agreement import Choice, ImageAgreement, compare, settled
+from earlab.workspace.images import ImageFile, Images
+from earlab.workspace.labels import edits, filters
+from earlab.workspace.labels.agreement import ImageAgreement, compare
+from earlab.workspace.labels.batch_info import BATCH_SETTING, BatchInfo
 from earlab.workspace.labels.duplicates import near_duplicates
-from earlab.workspace.labels.erasure import erase_subject
-from earlab.workspace.labels.history import History, Reversal, Round
-from earlab.workspace.labels.label import Annotation, Label, Status, decode
+from earlab.workspace.labels.erasure import erase_subject, erased_since
+from earlab.workspace.labels.history import History, Reversal
+from earlab.workspace.labels.label import Annotation, Label, Status, decode, now
+from earlab.workspace.labels.rounds import MAIN, SECOND, Round, blind_round, read_rounds
 from earlab.workspace.labels.scheme import Scheme, store_scheme, stored_scheme
+from earlab.workspace.labels.settling import Choice, comparison_of, ears_meant, settle_ears
 from earlab.workspace.labels.subjects import subject_from_name
-from earlab.workspace.labels.suggestions import Suggestions, suggest, with_suggestions
+from earlab.workspace.labels.suggestions import Suggestions, with_suggestions
+from earlab.workspace.labels.team import AnnotatorSummary, summarise_team
+from earlab.workspace.models import Models
+from earlab.workspace.store import Store
 
 if TYPE_CHECKING:
+    from earlab.core.evaluate.challenge import LocatorComparison
     from earlab.core.locate.training import CascadeSettings
-    from earlab.workspace import Workspace
+
+_CHECKED_AT_ONCE = 250
+_LABELLED_BY_SEVERAL = """
+    SELECT image_id FROM annotations WHERE round != 'main' GROUP BY image_id
+    HAVING sum(round GLOB 'batch:*') > 1 OR sum(
+        round = 'second' OR round GLOB 'blind:*' OR round GLOB 'disputed:*' OR round = 'settled'
+        OR (round GLOB 'before:*' AND status != 'unchecked'))"""
+_MARKED = "(status != 'unchecked' OR instr(labels, '\"hint\":') OR instr(labels, '\"points\":'))"
 
 
-_SUGGEST_S = 0.25
-_ROUNDS: tuple[Round, ...] = ("main", "first", "second")
+class WorkspaceParts(Protocol):
+    """What labels need of a workspace."""
+
+    store: Store
+    images: Images
+    models: Models
 
 
 class Labels:
@@ -41,61 +60,120 @@ class Labels:
     Parameters
     ----------
     author : str
-        The name that changes are stored under; by default the user's login.
+        The name that changes are stored under. By default it is the user's login or, in a batch's
+        workspace, the annotator whom it was packed for.
     round : "main" or "second"
-        The second round is labelled blind: it shows neither the ground truth nor suggestions.
+        A second round is the author's own, and blind: it shows nobody else's labels, nor any
+        suggestions.
     """
 
-    def __init__(self, workspace: "Workspace", author: str = "", round: Round = "main") -> None:
-        self.workspace, self.author, self.round = workspace, author or _login(), round
-        self.suggestions = Suggestions(workspace.store)
-        self.history = History(workspace.store, round, self.author)
+    def __init__(self, workspace: WorkspaceParts, author: str = "", round: Round = MAIN) -> None:
+        self.workspace, self.round = workspace, round
+        self.store, self.images, self.models = workspace.store, workspace.images, workspace.models
+        self.suggestions = Suggestions(self.store)
+        self._given_author = clean_name(author)
+
+    @cached_property
+    def author(self) -> str:
+        """The name that changes are stored under."""
+        return self._given_author or (self.batch.annotator if self.batch else _login())
+
+    @cached_property
+    def history(self) -> History:
+        """This annotator's undo history."""
+        return History(self.store, self.round, self.author)
+
+    @cached_property
+    def batch(self) -> BatchInfo | None:
+        """The batch that this workspace was made from, if it was."""
+        text = self.store.setting(BATCH_SETTING)
+        return BatchInfo(*json.loads(text)) if text else None
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether the annotator is shown no suggestions, and no labels but their own."""
+        return self.round != MAIN or bool(self.batch and self.batch.blind)
+
+    @property
+    def scheme(self) -> Scheme:
+        """The workspace's named points and own fields. Assign a `Scheme` to change them."""
+        return stored_scheme(self.store) or Scheme()
+
+    @scheme.setter
+    def scheme(self, scheme: Scheme) -> None:
+        store_scheme(self.store, scheme)
 
     def blind(self, author: str) -> "Labels":
-        """Return the labels as a second annotator has them."""
-        return Labels(self.workspace, author, "second")
+        """Return the labels as a further annotator has them, who sees only their own."""
+        return Labels(self.workspace, author, SECOND)
 
     def get(self, image_id: int, round: Round | None = None) -> Annotation:
         """Return what is stored for an image."""
-        query = "SELECT labels FROM annotations WHERE image_id = ? AND round = ?"
-        return decode(self.workspace.store.value(query, [image_id, round or self.round]))
+        condition, values = self._in_round(round)
+        query = f"SELECT labels FROM annotations WHERE image_id = ? AND {condition}"
+        return decode(self.store.value(query, [image_id, *values]))
 
     def offered(self, image_id: int) -> Annotation:
         """Return an image's labels, with the locator's suggestions if nobody has worked on it."""
-        ears = self.suggestions.get(image_id) if self.round == "main" else None
+        ears = None if self.is_blind else self.suggestions.get(image_id)
         return with_suggestions(self.get(image_id), ears)
 
     def all(self, round: Round | None = None) -> dict[int, Annotation]:
         """Return what is stored, by image."""
-        query = "SELECT image_id, labels FROM annotations WHERE round = ? ORDER BY image_id"
-        rows = self.workspace.store.rows(query, [round or self.round])
-        return {image_id: decode(text) for image_id, text in rows}
+        condition, values = self._in_round(round)
+        query = f"SELECT image_id, labels FROM annotations WHERE {condition} ORDER BY image_id"
+        return {image_id: decode(text) for image_id, text in self.store.rows(query, values)}
 
     def statuses(self, image_ids: Iterable[int] | None = None) -> dict[int, Status]:
         """Return how far work has come on all images, or some. Any left out is "unchecked"."""
         among = "1" if image_ids is None else f"image_id IN ({','.join(map(str, image_ids))})"
+        condition, values = self._in_round()
         suggested = (
             f"SELECT image_id, 'suggested' FROM suggestions WHERE confidence NOT NULL AND {among}"
         )
         stored = (
             "SELECT image_id, status FROM annotations"
-            f" WHERE round = ? AND status != 'unchecked' AND {among}"
+            f" WHERE {condition} AND status != 'unchecked' AND {among}"
         )
-        rows = self.workspace.store.rows(suggested) if self.round == "main" else []
-        return dict(map(tuple, rows + self.workspace.store.rows(stored, [self.round])))
+        rows = [] if self.is_blind else self.store.rows(suggested)
+        return dict(map(tuple, rows + self.store.rows(stored, values)))
+
+    def unchecked(self) -> list[int]:
+        """Return the images that nobody has checked."""
+        done = {key for key, status in self.statuses().items() if status in ("checked", "no ear")}
+        return [image.id for image in self.images if image.id not in done]
+
+    def find(self, text: str) -> set[int]:
+        """Return the images whose ground truth meets a filter, such as ``"side:left pose:tilted"``.
+
+        A term names ``subject``, ``side``, ``origin``, ``annotator`` or any attribute, and with no
+        value asks that it is empty. ``has:`` and ``no:`` take ``ellipse``, ``outline``,
+        ``points``, ``mask``, ``shapes`` or ``guess``. Other words in the text are passed over.
+        """
+        return filters.find(self.store, filters.split_filter(text)[1])
+
+    def subjects(self) -> list[str]:
+        """Return the subjects that the ground truth names, each in the spelling it first had."""
+        query = (
+            "SELECT json_extract(value, '$.subject') AS name FROM annotations, json_each(labels)"
+            " WHERE round = 'main' AND name NOT NULL GROUP BY name ORDER BY min(image_id)"
+        )
+        names = Spellings()
+        return list(dict.fromkeys(names.resolve(row[0]) for row in self.store.rows(query)))
 
     def by_image(self, suggestions: bool = False) -> Iterator[tuple[ImageFile, Annotation]]:
         """Yield every image with its labels; suggestions that no one accepted only if asked."""
-        stored, found = self.all(), self.suggestions.all() if suggestions else {}
-        for image in self.workspace.images:
+        stored = self.all()
+        found = self.suggestions.all() if suggestions and not self.is_blind else {}
+        for image in self.images:
             labels = stored.get(image.id, ())
             if suggestions:
                 yield image, with_suggestions(labels, found.get(image.id))
             else:
-                yield image, tuple(x for x in labels if not x.is_suggestion)
+                yield image, edits.without_suggestions(labels)
 
     def samples(self, suggestions: bool = False, no_ear: bool = False) -> list[Sample]:
-        """Return the ground truth, one sample for each ellipse.
+        """Return the ground truth, one sample for each ellipse. `changed_photos` are left out.
 
         As in an exported manifest, the attribute ``label_origin`` says how each was made.
 
@@ -106,34 +184,98 @@ class Labels:
         no_ear : bool
             Whether to add a sample, with the attribute ``no_ear``, for each image that shows none.
         """
+        changed, names = self.changed_photos(), Spellings()
         return [
-            _sample(label, image.path)
+            _sample(label, image.path, names)
             for image, labels in self.by_image(suggestions)
             for label in labels
-            if label.ellipse or (no_ear and label.no_ear)
+            if image.id not in changed and (label.ellipse or (no_ear and label.no_ear))
         ]
 
-    @property
-    def scheme(self) -> Scheme:
-        """The workspace's named points and own fields. Assign a `Scheme` to change them."""
-        return stored_scheme(self.workspace.store) or Scheme()
+    def put(
+        self,
+        image_id: int,
+        labels: Iterable[Label],
+        title: str = "Edit",
+        expected: Annotation | None = None,
+        join: bool = False,
+    ) -> None:
+        """Replace an image's labels.
 
-    @scheme.setter
-    def scheme(self, scheme: Scheme) -> None:
-        store_scheme(self.workspace.store, scheme)
+        With `expected`, refuse if the stored labels are no longer those. With `join`, a run of
+        edits of one title on one image is one undo step.
+        """
+        self.note_photo(image_id)
+        with self.store.transaction():
+            if expected is not None and self.get(image_id) != expected:
+                raise EarLabError("this image's labels were changed elsewhere: look at them again")
+            self.put_many({image_id: tuple(labels)}, title, join)
 
-    def changed_photos(self) -> set[int]:
-        """Return the labelled images whose files have changed since they were labelled."""
-        query = "SELECT DISTINCT image_id FROM annotations WHERE status != 'unchecked'"
-        return self.workspace.images.changed(row[0] for row in self.workspace.store.rows(query))
+    def put_many(self, changes: Mapping[int, Annotation], title: str, join: bool = False) -> None:
+        """Replace many images' labels as one undo step."""
+        with self.store.transaction():
+            placed = {(key, self._round_of(key)): self.signed(x) for key, x in changes.items()}
+            self.history.record(title, placed, join)
 
-    def near_duplicates(
-        self, image_ids: Iterable[int] | None = None, progress: Progress = silent
-    ) -> list[list[int]]:
-        """Return the groups of images, of all or of `image_ids`, that are copies of one photo."""
-        images = self.workspace.images
-        ids = [image.id for image in images] if image_ids is None else list(image_ids)
-        return near_duplicates(self.workspace.store, images, ids, progress)
+    def edit_many(
+        self, image_ids: Iterable[int], edit: Callable[[int, Annotation], Annotation], title: str
+    ) -> int:
+        """Apply ``edit(image_id, labels)`` to images as one undo step; return how many changed."""
+        with self.store.transaction():
+            stored = {image_id: self.get(image_id) for image_id in image_ids}
+            edited = {image_id: edit(image_id, labels) for image_id, labels in stored.items()}
+            changes = {key: new for key, new in edited.items() if not _alike(new, stored[key])}
+            self.put_many(changes, title)
+        for image_id, labels in changes.items():
+            if any(label.is_truth for label in labels):
+                self.note_photo(image_id)
+        return len(changes)
+
+    def set_field(self, image_ids: Iterable[int], name: str, value: str) -> int:
+        """Set the ``subject``, ``side`` or an attribute of every ear in these images.
+
+        An empty `value` clears it. Return how many images changed.
+        """
+
+        def edit(_: int, labels: Annotation) -> Annotation:
+            for index in range(len(labels) or bool(value)):
+                labels = edits.set_field(labels, index, name, value)
+            return labels
+
+        return self.edit_many(image_ids, edit, f"Change the {name}")
+
+    def signed(self, labels: Annotation) -> Annotation:
+        """Return labels with this annotator's name, and the time, on those that have none yet."""
+        time = now()
+        return tuple(x if x.time else replace(x, author=self.author, time=time) for x in labels)
+
+    def accept(self, image_id: int) -> None:
+        """Make an image's suggestions ground truth."""
+        self.put(image_id, edits.accept(self.offered(image_id)), "Accept")
+
+    def mark_no_ear(self, image_id: int) -> None:
+        """Record that an image shows no ear."""
+        self.put(image_id, edits.mark_no_ear(self.get(image_id)), "Mark no ear")
+
+    def fill_subjects(self, pattern: str = "folder", overwrite: bool = False) -> int:
+        """Take subjects from names (see `subject_from_name`); return how many images changed.
+
+        The images of a person who was deleted are passed over.
+        """
+        named = {image.id: subject_from_name(image.path, pattern) for image in self.images}
+        names, erased = Spellings(() if overwrite else self.subjects()), erased_since(self.store)
+        with self.store.transaction():
+            stored, changes = self.all(), {}
+            for image_id, name in named.items():
+                subject = names.resolve(name or "")
+                old = stored.get(image_id) or (Label(origin="imported"),)
+                new = tuple(
+                    x if x.subject and not overwrite else replace(x, subject=subject) for x in old
+                )
+                if subject and new != old and image_id not in erased:
+                    changes[image_id] = new
+            self.put_many(changes, "Fill subjects")
+        return len(changes)
 
     def delete_subject(self, subject: str) -> list[int]:
         """Erase a person's labels from every round and from the undo history, for good.
@@ -148,59 +290,7 @@ class Labels:
         list of int
             The images that had a label of that person.
         """
-        return erase_subject(self.workspace.store, subject)
-
-    def put(
-        self,
-        image_id: int,
-        labels: Iterable[Label],
-        title: str = "Edit",
-        expected: Annotation | None = None,
-        join: bool = False,
-        digest: Digest | None = None,
-    ) -> None:
-        """Replace an image's labels.
-
-        With `expected`, refuse if the stored labels are no longer those. With `join`, a run of
-        edits of one title on one image is one undo step. `digest` saves hashing the image.
-        """
-        self.workspace.images.path(image_id)  # Refuses an image that is not listed.
-        with suppress(FileError):  # A missing image's labels can still be edited.
-            self.workspace.images.fingerprint(image_id, digest)
-        with self.workspace.store.transaction():
-            if expected is not None and self.get(image_id) != expected:
-                raise EarLabError("this image's labels were changed elsewhere: look at them again")
-            self.put_many({image_id: tuple(labels)}, title, join)
-
-    def put_many(self, changes: Mapping[int, Annotation], title: str, join: bool = False) -> None:
-        """Replace many images' labels as one undo step."""
-        signed = {(key, self.round): self._signed(labels) for key, labels in changes.items()}
-        self.history.record(title, signed, join)
-
-    def accept(self, image_id: int) -> None:
-        """Make an image's suggestions ground truth."""
-        self.put(image_id, edits.accept(self.offered(image_id)), "Accept")
-
-    def mark_no_ear(self, image_id: int) -> None:
-        """Record that an image shows no ear."""
-        self.put(image_id, edits.mark_no_ear(self.get(image_id)), "Mark no ear")
-
-    def fill_subjects(self, pattern: str = "folder", overwrite: bool = False) -> int:
-        """Take subjects from names (see `subject_from_name`); return how many images changed."""
-        named = {
-            image.id: subject_from_name(image.path, pattern) for image in self.workspace.images
-        }
-        with self.workspace.store.transaction():
-            stored, changes = self.all(), {}
-            for image_id, subject in named.items():
-                old = stored.get(image_id) or (Label(origin="imported"),)
-                new = tuple(
-                    x if x.subject and not overwrite else replace(x, subject=subject) for x in old
-                )
-                if subject and new != old:
-                    changes[image_id] = new
-            self.put_many(changes, "Fill subjects")
-        return len(changes)
+        return erase_subject(self.store, subject)
 
     def undo(self) -> Reversal | None:
         """Undo this annotator's last step, on whichever images it was."""
@@ -210,86 +300,152 @@ class Labels:
         """Redo the step that was last undone."""
         return self.history.reverse(redo=True)
 
+    def note_photo(self, image_id: int) -> None:
+        """Record an image's content, unless something is already marked on an earlier one."""
+        self.images.path(image_id)  # Refuses an image that is not listed.
+        query = (
+            "SELECT count(*) FROM images JOIN annotations ON image_id = id"
+            f" WHERE id = ? AND sha256 NOT NULL AND {_MARKED}"
+        )
+        if not self.store.value(query, [image_id]):
+            with suppress(FileError):  # A missing image's labels can still be edited.
+                self.images.accept_change(image_id)
+
+    def changed_photos(
+        self, image_ids: Iterable[int] | None = None, progress: Progress = silent
+    ) -> set[int]:
+        """Return those of all images, or of some, whose files changed after they were labelled."""
+        among = "1" if image_ids is None else f"image_id IN ({','.join(map(str, image_ids))})"
+        query = f"SELECT DISTINCT image_id FROM annotations WHERE {among} AND {_MARKED}"
+        marked, changed = [row[0] for row in self.store.rows(query)], set()
+        for start in range(0, len(marked), _CHECKED_AT_ONCE):
+            progress(Step("Checking photos", start, len(marked)))
+            changed |= self.images.changed(marked[start : start + _CHECKED_AT_ONCE])
+        return changed
+
+    def accept_changed_photo(self, image_id: int, keep_labels: bool) -> None:
+        """Go on with an image's new content: with its labels, or only its subject and notes."""
+        with self.store.transaction():
+            if not keep_labels:
+                rounds = read_rounds(self.store, [image_id])[image_id]
+                changes = dict.fromkeys(((image_id, name) for name in rounds), ())
+                details = [Label(None, None, x.subject, x.attributes) for x in rounds.get(MAIN, ())]
+                kept = self.signed(tuple(x for x in details[:1] if x != Label()))
+                self.history.record("Label afresh", {**changes, (image_id, MAIN): kept})
+            self.images.accept_change(image_id)
+            self.suggestions.forget([image_id])
+
+    def near_duplicates(
+        self, image_ids: Iterable[int] | None = None, progress: Progress = silent
+    ) -> list[list[int]]:
+        """Return the groups of images, of all or of `image_ids`, that are copies of one photo."""
+        ids = [image.id for image in self.images] if image_ids is None else list(image_ids)
+        return near_duplicates(self.store, self.images, ids, progress)
+
     def to_suggest(self, model: str) -> list[int]:
         """Return the images that no locator has seen, and the unchecked ones that another saw."""
-        query = """
-            SELECT id FROM images
-            LEFT JOIN suggestions ON suggestions.image_id = id
-            LEFT JOIN annotations ON annotations.image_id = id AND round = 'main'
-            WHERE model IS NULL OR (model != ? AND ifnull(status, 'unchecked') = 'unchecked')
-            ORDER BY id"""
-        return [row[0] for row in self.workspace.store.rows(query, [model])]
+        return self.suggestions.wanted(model)
 
     def suggest(
         self,
         image_ids: Iterable[int] | None = None,
         progress: Progress = silent,
         load: Callable[[Path], Image] = load_image,
-        stored: Callable[[list[int]], object] = len,
+        stored: Callable[[list[int]], object] | None = None,
     ) -> list[EarLabError]:
         """Locate ears in images, by default those of `to_suggest`, and return the failures.
 
-        Each write locks the workspace for a moment, so results are stored a few times a second;
-        `stored` then hears which images have been dealt with.
+        Results are stored a few times a second; `stored` then hears which images are done.
         """
-        locator, failures = self.workspace.locator(), []
-        image_ids = self.to_suggest(locator.id) if image_ids is None else image_ids
-        total, queue = length_hint(image_ids), enumerate(image_ids)
-        while True:
-            tried, found, due = [], [], monotonic() + _SUGGEST_S
-            for done, image_id in queue:
-                progress(Step("Suggesting", done, total))
-                tried.append(image_id)
-                try:
-                    pixels = load(self.workspace.images.path(image_id))
-                    found.append((image_id, suggest(locator, pixels, self.get(image_id, "main"))))
-                except EarLabError as error:
-                    failures.append(error)
-                if monotonic() > due:
-                    break
-            if not tried:
-                return failures
-            self.suggestions.put(locator.id, found)
-            stored(tried)
+        locator = self.models.locator()
+
+        def read(image_id: int) -> tuple[Image, Annotation]:
+            return load(self.images.path(image_id)), self.get(image_id, MAIN)
+
+        ids = self.to_suggest(locator.id) if image_ids is None else image_ids
+        return self.suggestions.make(locator, ids, read, progress, stored)
+
+    def train_and_compare(
+        self, settings: "CascadeSettings | None" = None, progress: Progress = silent
+    ) -> "LocatorComparison":
+        """Train a locator on the ground truth; adopt it only if it is better on held-out people."""
+        return self.models.train_locator(self._trainable(), settings, progress)
 
     def train(self, settings: "CascadeSettings | None" = None, progress: Progress = silent) -> int:
-        """Retrain the workspace's CPR on the ground truth, and return how many ears it had."""
-        from earlab.core.locate.training import CascadeSettings, train_locator
+        """Do as `train_and_compare`, and return how many ears there were.
 
-        samples = [sample for sample in self.samples() if sample.image.is_file()]
-        locator = train_locator(samples, settings or CascadeSettings(proposals=True), progress)
-        self.workspace.models.adopt("locator", locator)
-        return len(samples)
+        With too few people to hold some out, the locator stays as it is.
+        """
+        from earlab.core.evaluate.challenge import TooFewToTest
+
+        with suppress(TooFewToTest):
+            self.train_and_compare(settings, progress)
+        return len(self._trainable())
 
     def comparison(self, image_id: int) -> ImageAgreement | None:
-        """Compare the two rounds on an image, if it is checked in both."""
-        return compare(image_id, *(self.get(image_id, round) for round in _ROUNDS))
+        """Compare the annotators of an image, if it has several."""
+        return compare(image_id, read_rounds(self.store, [image_id])[image_id])
 
     def comparisons(self) -> list[ImageAgreement]:
         """Return every image's `comparison`: those to settle first, the worst first."""
-        main, kept, second = map(self.all, _ROUNDS)
-        found = (compare(key, main.get(key, ()), kept.get(key, ()), second[key]) for key in second)
+        image_ids = (row[0] for row in self.store.rows(_LABELLED_BY_SEVERAL))
+        found = (compare(*image) for image in read_rounds(self.store, image_ids).items())
         return sorted(filter(None, found), key=lambda each: (not each.open, each.dice))
 
-    def settle(self, image_id: int, choice: Choice) -> None:
-        """Make one annotator's ellipses, or their mean, an image's ground truth."""
-        with self.workspace.store.transaction():
-            if (comparison := self.comparison(image_id)) is None:
-                raise EarLabError("both annotators must check an image before it is settled")
-            first = self.get(image_id, "first") or self.get(image_id, "main")
-            outcome = self._signed(settled(first, comparison.pairs, choice))
-            self.history.record("Settle", {(image_id, "main"): outcome, (image_id, "first"): first})
+    def settle(self, image_id: int, choice: Choice, ear: Ellipse | None = None) -> None:
+        """Decide between annotators. The chosen label stays credited to whoever made it.
 
-    def _signed(self, labels: Annotation) -> Annotation:
-        now = datetime.now(UTC).isoformat(timespec="seconds")
-        return tuple(x if x.time else replace(x, author=self.author, time=now) for x in labels)
+        Parameters
+        ----------
+        choice : str or int
+            An annotator's name, the index of one of the ear's `versions`, ``"first"`` or
+            ``"second"`` of them, their ``"mean"``, or ``"keep"`` for the ground truth as it is.
+        ear : Ellipse, optional
+            The `place` of one of the `comparison`'s ears. By default, all that are open; if none
+            is, all.
+        """
+        with self.store.transaction():
+            rounds = read_rounds(self.store, [image_id])[image_id]
+            comparison = comparison_of(image_id, rounds)
+            changes = settle_ears(rounds, comparison, ears_meant(comparison, ear), choice)
+            changes[MAIN] = self.signed(changes[MAIN])
+            self.history.record("Settle", {(image_id, name): x for name, x in changes.items()})
+
+    def team(self) -> list[AnnotatorSummary]:
+        """Return each annotator's pace, and agreement with the others."""
+        return summarise_team(self.store, self.comparisons())
+
+    def _trainable(self) -> list[Sample]:
+        return [sample for sample in self.samples() if sample.image.is_file()]
+
+    def _in_round(self, round: Round | None = None) -> tuple[str, list[str]]:
+        """Return the condition that picks a round's rows, by default this annotator's."""
+        if round or self.round == MAIN:
+            return "round = ?", [round or MAIN]
+        author = "name_key(json_extract(labels, '$[0].author'))"
+        values = [blind_round(self.author), SECOND, name_key(self.author)]
+        return f"(round = ? OR (round = ? AND {author} = ?))", values
+
+    def _round_of(self, image_id: int) -> Round:
+        """Return the round that this annotator's labels of an image go to."""
+        if self.round == MAIN:
+            return MAIN
+        condition, values = self._in_round()
+        query = f"SELECT round FROM annotations WHERE image_id = ? AND {condition}"
+        return str(self.store.value(query, [image_id, *values]) or blind_round(self.author))
 
 
-def _sample(label: Label, image: Path) -> Sample:
+def _sample(label: Label, image: Path, names: Spellings) -> Sample:
     attributes = {**label.attributes, "label_origin": label.origin}
     if label.no_ear:
         attributes["no_ear"] = "yes"
-    return replace(label.sample(image), attributes=attributes)
+    subject = names.resolve(label.subject) if label.subject else None
+    return Sample(image, subject, label.side, label.ellipse, attributes, label.hint)
+
+
+def _alike(first: Annotation, second: Annotation) -> bool:
+    """Say whether labels are the same but for who stored them, and when."""
+    return [label.changed() for label in first] == [label.changed() for label in second]
 
 
 def _login() -> str:

@@ -1,61 +1,85 @@
-"""Adding another source's labels to an image's own."""
+"""Adding a label file's labels to an image's own."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from earlab.workspace.labels.agreement import pair_up
-from earlab.workspace.labels.edits import SAME_EAR_DICE
+from earlab.core.geometry import dice
+from earlab.workspace.labels.edits import with_shapes_of
 from earlab.workspace.labels.label import Annotation, Label
+from earlab.workspace.labels.pairing import group_by_ear
+from earlab.workspace.labels.parts import (
+    ELLIPSE,
+    SAME,
+    Part,
+    angle_between,
+    differences,
+    parts_of,
+    with_parts,
+)
 
-_SAME_DICE, _SAME_DEGREES = 0.99, 1.0
+_SHAPE = {ELLIPSE, Part("outline"), Part("mask"), Part("box"), Part("ellipse_fixed")}
 
 
 def merge(own: Annotation, new: Sequence[Label], prefer_new: bool) -> tuple[Annotation, list[str]]:
     """Return the merged labels, and the conflicts, in which `own` wins unless `prefer_new`.
 
-    Details that only one side has are kept.
+    Whatever only one side has is kept: details, outlines, points, masks and other classes' shapes.
     """
     if not own:
         return tuple(new), []
     if _any_ear(own) != _any_ear(new) and any(x.no_ear for x in (*own, *new)):
-        return (tuple(new) if prefer_new else own), ["one marks an ear, the other no ear"]
+        winner = tuple(new) if prefer_new else own
+        return with_shapes_of((*own, *new), winner), ["one marks an ear, the other no ear"]
     merged, conflicts = list(own), []
 
-    def combine(old: Label, label: Label, differences: list[str]) -> None:
-        if old.is_truth and label.origin == "suggested":
-            return
-        if old.is_truth or not old.ellipse:
-            differences += _differences(old, label)
-        takes_shape = (label.ellipse or label.no_ear) and not old.is_truth
-        first, second = (label, old) if prefer_new and differences else (old, label)
-        shape = label if takes_shape else first if first.ellipse or first.no_ear else old
-        merged[[id(x) for x in merged].index(id(old))] = replace(
-            shape,
-            side=(shape.side if old.ellipse and takes_shape else None) or first.side or second.side,
-            subject=first.subject or second.subject,
-            attributes={**second.attributes, **first.attributes},
-            hint=first.hint or second.hint,
-        )
-        conflicts.extend(differences)
+    def combine(old: Label, label: Label) -> None:
+        index = next(index for index, each in enumerate(merged) if each is old)
+        merged[index], found = _combined(old, label, prefer_new)
+        conflicts.extend(found)
 
-    for pair in pair_up(own, tuple(new)):
-        if pair.first and pair.second and pair.dice >= SAME_EAR_DICE:
-            same = pair.dice >= _SAME_DICE and (pair.angle or 0) <= _SAME_DEGREES
-            differs = f"the ellipses differ (Dice {pair.dice:.2f}, {pair.angle:.0f}°)"
-            combine(pair.first, pair.second, [] if same or not pair.first.is_truth else [differs])
-        elif pair.second:
-            if blanks := [label for label in merged if not label.ellipse]:
-                combine(_likeliest(blanks, pair.second), pair.second, [])
-            else:
-                merged.append(pair.second)
+    for old, label in group_by_ear(own, new):
+        blanks = [each for each in merged if not each.ellipse]
+        if label and (old or blanks):
+            combine(old or _likeliest(blanks, label), label)
+        elif label:
+            merged.append(replace(label, shapes=()))
     for label in new:
         if label.ellipse:
             continue
         if label.hint and all(x.hint and x.hint != label.hint for x in merged):
-            merged.append(label)
+            merged.append(replace(label, shapes=()))
         else:
-            combine(_likeliest(merged, label), label, [])
-    return tuple(merged), conflicts
+            combine(_likeliest(merged, label), label)
+    return with_shapes_of(tuple(new), tuple(merged)), conflicts
+
+
+def _combined(old: Label, new: Label, prefer_new: bool) -> tuple[Label, list[str]]:
+    """Return one ear's merged label, and its conflicts. A suggestion gives way without one."""
+    if old.is_truth and new.origin == "suggested":
+        return old, []
+    ours, theirs = parts_of(old), parts_of(new)
+    disputed = [] if old.is_suggestion else differences(old, new, SAME)
+    taken = [part for part in theirs if part not in ours and part.field != "side_guessed"]
+    if old.is_suggestion and new.ellipse:
+        taken += [ELLIPSE, Part("side")] if new.side else [ELLIPSE]
+    if new.no_ear and not old.is_truth:
+        taken.append(ELLIPSE)
+    if ELLIPSE in disputed:  # An outline stays with the ellipse that was made from it.
+        taken = [part for part in taken if part not in _SHAPE]
+        disputed = [part for part in disputed if part == ELLIPSE or part not in _SHAPE]
+    if prefer_new:
+        taken += [*disputed, *_SHAPE] if ELLIPSE in disputed else disputed
+    return with_parts(old, new, taken), [_conflict(part, old, new) for part in disputed]
+
+
+def _conflict(part: Part, old: Label, new: Label) -> str:
+    ours, theirs = parts_of(old)[part], parts_of(new)[part]
+    if part == ELLIPSE:
+        angle = angle_between(ours, theirs)
+        return f"the ellipses differ (Dice {dice(ours, theirs):.2f}, {angle:.0f}°)"
+    if isinstance(ours, str):
+        return f"{part} is {ours!r} here and {theirs!r} in the file"
+    return f"the {part} differs"
 
 
 def _any_ear(labels: Sequence[Label]) -> bool:
@@ -63,13 +87,4 @@ def _any_ear(labels: Sequence[Label]) -> bool:
 
 
 def _likeliest(labels: list[Label], like: Label) -> Label:
-    return min(labels, key=lambda x: (len(_differences(x, like)), x.hint != like.hint))
-
-
-def _differences(own: Label, new: Label) -> list[str]:
-    ours, theirs = ({**x.attributes, "side": x.side, "subject": x.subject} for x in (own, new))
-    return [
-        f"{name} is {value!r} here and {theirs[name]!r} in the file"
-        for name, value in ours.items()
-        if value and theirs.get(name) and value != theirs[name]
-    ]
+    return min(labels, key=lambda x: (len(differences(x, like, SAME)), x.hint != like.hint))

@@ -44,9 +44,19 @@ ANATOMICAL = (
 )
 """The usual anatomical points, in the order that they are asked for."""
 
-OCCLUSIONS = ("none", "hair", "earring", "earphone", "glasses", "headwear", "other")
-_RESERVED = {"image", "subject", "side", "note", "origin", "annotator", "status", "angle"}
-KEYS = "1234567890"
+_RESERVED = {
+    "image",
+    "subject",
+    "side",
+    "note",
+    "occlusion",
+    "origin",
+    "annotator",
+    "has",
+    "no",
+    "angle",
+}
+KEYS = "123456789"
 """The keys that a field's choices can have."""
 
 
@@ -77,7 +87,7 @@ class Field:
         _check_names(self.choices, f"choice of {self.name}")
         for key, choice in self.keys.items():
             if len(key) != 1 or key not in KEYS:
-                raise EarLabError(f"a choice's key is a digit, not {key!r}")
+                raise EarLabError(f"a choice's key is a digit from 1 to 9, not {key!r}")
             if choice not in self.choices:
                 raise EarLabError(f"the key {key} sets {choice!r}, which {self.name} does not have")
 

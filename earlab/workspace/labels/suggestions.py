@@ -1,17 +1,23 @@
 """The locator's ellipses, kept apart from what people have said."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from operator import length_hint
+from time import monotonic
 from typing import TYPE_CHECKING
 
 from earlab.core.arrays import Image
+from earlab.core.errors import EarLabError
 from earlab.core.geometry import Ear, Ellipse, dice
+from earlab.core.progress import Progress, Step
 from earlab.workspace.labels.label import Annotation, Label
 from earlab.workspace.store import Store
 
 if TYPE_CHECKING:
     from earlab.core.locate import Locator
+
+_STORE_EVERY_S = 0.25  # Each write locks the workspace for a moment.
 
 
 class Suggestions:
@@ -36,15 +42,16 @@ class Suggestions:
             (
                 model,
                 min((ear.confidence for ear in ears), default=None),
-                json.dumps([[*ear.values(), ear.side, float(ear.confidence)] for ear in ears]),
+                min((ear.fit for ear in ears if ear.fit is not None), default=None),
+                json.dumps([_stored(ear) for ear in ears]),
                 image_id,
             )
             for image_id, ears in found
         ]
         with self._store.transaction() as db:
             db.executemany(
-                "REPLACE INTO suggestions (model, confidence, ears, image_id)"
-                " SELECT ?, ?, ?, id FROM images WHERE id = ?",
+                "REPLACE INTO suggestions (model, confidence, fit, ears, image_id)"
+                " SELECT ?, ?, ?, ?, id FROM images WHERE id = ?",
                 rows,
             )
 
@@ -53,10 +60,53 @@ class Suggestions:
         with self._store.transaction() as db:
             db.executemany("DELETE FROM suggestions WHERE image_id = ?", zip(image_ids))
 
-    def confidences(self) -> dict[int, float]:
-        """Return, by image, the confidence of its least sure ear; 0 where none was found."""
-        rows = self._store.rows("SELECT image_id, ifnull(confidence, 0) FROM suggestions")
+    def fits(self, image_ids: Iterable[int] | None = None) -> dict[int, float]:
+        """Return, by image, the `fit` of its least sure ear; 0 where none was found.
+
+        An ear that may be no ear at all is no surer than its confidence.
+        """
+        among = "1" if image_ids is None else f"image_id IN ({','.join(map(str, image_ids))})"
+        least = "ifnull(min(ifnull(fit, 1), confidence), 0)"
+        rows = self._store.rows(f"SELECT image_id, {least} FROM suggestions WHERE {among}")
         return dict(map(tuple, rows))
+
+    def wanted(self, model: str) -> list[int]:
+        """Return the images that no locator has seen, and the unchecked ones that another saw."""
+        query = """
+            SELECT id FROM images
+            LEFT JOIN suggestions ON suggestions.image_id = id
+            LEFT JOIN annotations ON annotations.image_id = id AND round = 'main'
+            WHERE model IS NULL OR (model != ? AND ifnull(status, 'unchecked') = 'unchecked')
+            ORDER BY id"""
+        return [row[0] for row in self._store.rows(query, [model])]
+
+    def make(
+        self,
+        locator: "Locator",
+        image_ids: Iterable[int],
+        read: Callable[[int], tuple[Image, Annotation]],
+        progress: Progress,
+        stored: Callable[[list[int]], object] | None,
+    ) -> list[EarLabError]:
+        """Locate and store the ears of images that `read` gives, and return the failures."""
+        failures = []
+        total, queue = length_hint(image_ids), enumerate(image_ids)
+        while True:
+            tried, found, due = [], [], monotonic() + _STORE_EVERY_S
+            for done, image_id in queue:
+                progress(Step("Suggesting", done, total))
+                tried.append(image_id)
+                try:
+                    found.append((image_id, suggest(locator, *read(image_id))))
+                except EarLabError as error:
+                    failures.append(error)
+                if monotonic() > due:
+                    break
+            if not tried:
+                return failures
+            self.put(locator.id, found)
+            if stored:
+                stored(tried)
 
 
 def suggest(locator: "Locator", image: Image, labels: Annotation) -> list[Ear]:
@@ -85,7 +135,8 @@ def with_suggestions(labels: Annotation, ears: Sequence[Ear] | None) -> Annotati
                 ellipse=Ellipse(*ear.values()),
                 side=known.side or ear.side,
                 origin="suggested",
-                confidence=ear.confidence,
+                confidence=float(ear.confidence),
+                fit=ear.fit,
                 author=None,
                 time=None,
             )
@@ -110,6 +161,11 @@ def _likeness(label: Label, ear: Ear) -> tuple[bool, bool]:
     box = label.hint
     inside = bool(box and box.left <= ear.cx <= box.right and box.top <= ear.cy <= box.bottom)
     return inside, label.side == ear.side
+
+
+def _stored(ear: Ear) -> list[object]:
+    fit = None if ear.fit is None else float(ear.fit)
+    return [*ear.values(), ear.side, float(ear.confidence), fit]
 
 
 def _ears(text: str) -> list[Ear]:

@@ -15,15 +15,6 @@ EAR = Ellipse(100, 200, 50, 25, 0)
 FOUND = [Ear(100, 200, 50, 25, 0, "left", 0.9), Ear(300, 200, 50, 25, 0, "right", 0.6)]
 
 
-@pytest.fixture
-def labels(tmp_path):
-    with Workspace(tmp_path / "lab") as workspace:
-        for name in ("01_a.png", "02_a.png"):
-            (tmp_path / name).write_text(name)
-        workspace.images.add([tmp_path])
-        yield Labels(workspace, "A")
-
-
 def test_a_suggestion_is_not_ground_truth_until_accepted(labels):
     labels.suggestions.put("model", [(1, FOUND), (2, [])])
     assert (labels.samples(), labels.statuses()) == ([], {1: "suggested"})

@@ -1,26 +1,29 @@
-"""Work on all the labels at once: importing, exporting, subjects, relinking and training."""
+"""Work on all the labels at once: clips, subjects, the scheme, relinking and training."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QDialog, QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QDoubleSpinBox, QLineEdit, QWidget
 
 from earlab.core.errors import EarLabError
+from earlab.core.imaging.kinds import CLIP_SUFFIXES
 from earlab.core.progress import Progress
-from earlab.gui.pages.annotate.model import AnnotationModel
-from earlab.gui.shell.opening import FileCommands
+from earlab.core.wording import counted
+from earlab.gui.pages.annotate.questions import QuestionDialog
+from earlab.gui.pages.annotate.scheme_dialog import ask_scheme
+from earlab.gui.pages.annotate.session import Session
+from earlab.gui.state.opening import FileCommands
 from earlab.gui.widgets import dialogs
 from earlab.gui.widgets.actions import Action
-from earlab.gui.widgets.basic import Part, PlainLabel, button, chooser, column, counted, row
-from earlab.gui.widgets.theme import MARGIN
-from earlab.workspace.formats.catalogue import FORMATS, LABEL_SUFFIXES
-from earlab.workspace.formats.exporting import export_labels
-from earlab.workspace.formats.importing import Imported, import_labels
+from earlab.gui.widgets.basic import PlainLabel, chooser, row, tick_box
+from earlab.workspace.labels import Scheme, add_clip
 from earlab.workspace.labels.subjects import subject_from_name
 
-_MOST_LINES = 2000
+if TYPE_CHECKING:
+    from earlab.core.evaluate.challenge import LocatorComparison
+
 _PATTERNS = {
     "The folder's name": "folder",
     "The file's name, up to the first _ - . or space": "prefix",
@@ -29,104 +32,74 @@ _PATTERNS = {
 }
 
 
-class QuestionDialog(QDialog):
-    """A small dialog with one button that acts. It leaves the window's loop running."""
-
-    def __init__(
-        self, parent: QWidget, title: str, verb: str, act: Callable[[], object], *parts: Part
-    ) -> None:
-        super().__init__(parent)
-        self.setWindowTitle(title)
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.setMinimumWidth(460)
-        self.go = button(verb, self.accept, primary=True)
-        self.go.setDefault(True)
-        self.accepted.connect(act)
-        buttons = row(None, button("Close" if not verb else "Cancel", self.reject), self.go)
-        self.setLayout(column(*parts, buttons, margin=MARGIN, gap=MARGIN))
-        self.go.setVisible(bool(verb))
-        self.open()
-
-
 class LabelCommands:
     """The commands, and the questions that they ask first."""
 
-    def __init__(self, parent: QWidget, model: AnnotationModel) -> None:
-        self._parent, self._model, self._app_state = parent, model, model.app_state
+    def __init__(self, parent: QWidget, session: Session) -> None:
+        self._parent, self._session, self._app_state = parent, session, session.app_state
 
     def action_table(self) -> list[Action]:
         """Return the rows of the File and Labels menus."""
+        session = self._session
 
         def sighted() -> bool:
-            return not (self._model.blind or self._model.busy)
+            return session.open and not session.blind
 
         def trained() -> bool:
-            return self._app_state.workspace.models.path("locator") is not None
+            return session.own_locator is not None
 
         return [
-            Action("File", "Import labels…", "Ctrl+I", self.ask_file),
-            Action("File", "Import a folder of labels…", "", self.ask_folder),
-            Action("File", "Export labels…", "Ctrl+Shift+E", self.ask_export),
+            Action("File", "Add frames of a clip…", "", self.ask_clips),
             Action("File", "Find missing images…", "", self.relink),
+            Action("Labels", "Fields and points…", "", self.ask_scheme, lambda: session.open),
             Action("Labels", "Fill subjects from names…", "", self.ask_subjects, sighted),
             Action("Labels", "Train on my labels", "Ctrl+T", self.train, sighted),
             Action("Labels", "Go back to the shipped locator", "", self.untrain, trained),
         ]
 
-    def ask_file(self) -> None:
-        """Ask for a label file to import."""
-        kind = dialogs.file_kind("Labels", LABEL_SUFFIXES)
-        if path := dialogs.open_file(self._parent, "Import labels", kind):
-            self.bring_in(path)
+    def ask_clips(self) -> None:
+        """Ask for clips to label."""
+        kind = dialogs.file_kind("Clips", CLIP_SUFFIXES)
+        if paths := dialogs.open_files(self._parent, "Add frames of a clip", kind):
+            self.add_clips(paths)
 
-    def ask_folder(self) -> None:
-        """Ask for a folder of label files to import."""
-        if path := dialogs.open_folder(self._parent, "Import a folder of labels"):
-            self.bring_in(path)
+    def add_clips(self, paths: Sequence[Path]) -> None:
+        """Ask how often to take a frame, and add those frames to the list."""
+        every = QDoubleSpinBox(suffix=" s", decimals=2, minimum=0, maximum=3600, singleStep=0.5)
+        every.setValue(1)
 
-    def bring_in(self, source: Path, images: Path | None = None, replace: bool = False) -> None:
-        """Import labels, and offer the next step if images are missing or labels conflict."""
+        def done(ids: list[int]) -> None:
+            self._app_state.reload_images(ids[0] if ids else None)
+            self._app_state.messages.info(f"Added {counted(len(ids), 'frame')}.")
 
-        def elsewhere() -> None:
-            if folder := dialogs.open_folder(self._parent, "The folder that holds the images"):
-                self.bring_in(source, folder, replace)
+        def add() -> None:
+            if FileCommands(self._parent, self._app_state).leave_sample():
+                labels, every_s = self._app_state.workspace.labels, every.value()
 
-        def done(report: Imported) -> None:
-            self._app_state.reload_images()
-            verb, act = "", elsewhere
-            if report.missing:
-                verb = "Find the images…"
-            elif report.conflicts and not replace:
-                verb, act = "Take the file's labels", lambda: self.bring_in(source, images, True)
-            self._report("Import", report.summary(), report.details(), verb, act)
+                def work(progress: Progress) -> list[int]:
+                    return [x for path in paths for x in add_clip(labels, path, every_s, progress)]
 
-        if FileCommands(self._parent, self._app_state).leave_sample():
-            labels = self._model.labels
-            self._model.in_background(
-                "Importing labels",
-                lambda progress: import_labels(labels, source, None, images, replace, progress),
-                done,
-            )
+                self._app_state.jobs.start(work, done, title="Sampling frames")
 
-    def ask_export(self) -> None:
-        """Ask for a format and a place, and write the labels."""
-        formats = chooser("Format", {x.title: name for name, x in FORMATS.items() if x.write})
-        suggestions = QCheckBox("Include suggestions that no one has accepted")
+        about = "Frames in which nothing has changed are left out. The clip is only read."
+        parts = row(PlainLabel("Take a frame every"), (every, 1)), PlainLabel(about, "muted")
+        QuestionDialog(self._parent, "Add frames of a clip", {"Add": add}, *parts)
 
-        def export() -> None:
-            self._export(formats.currentData(), suggestions.isChecked())
+    def ask_scheme(self) -> None:
+        """Let the user define the workspace's own fields and points."""
+        session, labels = self._session, self._session.labels
 
-        parts = row(PlainLabel("Format"), (formats, 1)), suggestions
-        QuestionDialog(self._parent, "Export labels", "Export…", export, *parts)
+        def store(scheme: Scheme) -> None:
+            session.command("Storing", lambda _: setattr(labels, "scheme", scheme))
+
+        ask_scheme(self._parent, session.scheme, store)
 
     def ask_subjects(self) -> None:
         """Ask how names tell the subject, showing the outcome for the current image."""
         source, typed = chooser("Take the subject from", _PATTERNS), QLineEdit(r"^(\w+?)_")
-        overwrite, example = (
-            QCheckBox("Replace subjects that are already there"),
-            PlainLabel(wrap=True),
-        )
-        file, labels = self._app_state.current, self._model.labels
+        overwrite = tick_box("Replace subjects that are already there")
+        example = PlainLabel(wrap=True)
+        file, labels = self._app_state.current, self._session.labels
 
         def pattern() -> str:
             return str(source.currentData() or typed.text())
@@ -145,12 +118,12 @@ class LabelCommands:
 
         def fill() -> None:
             work = partial(labels.fill_subjects, pattern(), overwrite.isChecked())
-            self._model.in_background("Filling subjects", lambda _: work(), done)
+            self._session.command("Filling subjects", lambda _: work(), done)
 
         source.currentIndexChanged.connect(refresh)
         typed.textChanged.connect(refresh)
         parts = PlainLabel("Take each image's subject from"), source, typed, overwrite, example
-        QuestionDialog(self._parent, "Fill subjects from names", "Fill", fill, *parts)
+        QuestionDialog(self._parent, "Fill subjects from names", {"Fill": fill}, *parts)
         refresh()
 
     def relink(self) -> None:
@@ -164,26 +137,26 @@ class LabelCommands:
             )
 
         if folder := dialogs.open_folder(self._parent, "The folder that now holds the images"):
-            self._app_state.jobs.start(
+            self._session.read(
+                "Finding images",
                 lambda progress: (images.relink(folder, progress), len(images.missing())),
                 done,
-                title="Finding images",
             )
 
     def train(self) -> None:
-        """Retrain CPR on the ground truth. Work can go on meanwhile."""
-        labels = self._model.labels
+        """Train a locator on the ground truth, and use it if it is better. Work can go on."""
+        labels = self._session.labels
 
-        def done(ears: int) -> None:
-            self._app_state.models_changed.emit()
-            self._app_state.messages.info(
-                f"Trained on {counted(ears, 'ear')}. Unchecked images get new suggestions."
-            )
+        def done(comparison: "LocatorComparison") -> None:
+            outcome = "The workspace keeps the locator that it had."
+            if comparison.better:
+                outcome = "The workspace now uses it, and unchecked images get new suggestions."
+                self._app_state.models_changed.emit()
+            words = PlainLabel(f"{comparison.verdict()}\n\n{outcome}", wrap=True)
+            QuestionDialog(self._parent, "Train on my labels", {}, words)
 
-        def work(progress: Progress) -> int:
-            return labels.train(progress=progress)
-
-        self._app_state.jobs.start(work, done, title="Training", lane="train on labels")
+        work = partial(labels.train_and_compare, None)
+        self._session.read("Training", work, done, lane="train on labels")
 
     def untrain(self) -> None:
         """Put the shipped locator back."""
@@ -191,33 +164,3 @@ class LabelCommands:
         self._app_state.jobs.start(
             lambda _: models.adopt("locator", None), lambda _: self._app_state.models_changed.emit()
         )
-
-    def _export(self, name: str, suggestions: bool) -> None:
-        labels, format = self._model.labels, FORMATS[name]
-        if format.file_of:
-            path = dialogs.open_folder(self._parent, "A folder for the label files")
-        else:
-            kind = dialogs.file_kind(format.title, [format.suffix])
-            path = dialogs.save_file(self._parent, "Export labels", f"labels{format.suffix}", kind)
-        if path:
-            self._app_state.jobs.start(
-                lambda progress: export_labels(labels, path, name, suggestions, progress),
-                lambda report: self._report("Export", report.summary(), report.details()),
-                title="Exporting labels",
-            )
-
-    def _report(
-        self,
-        title: str,
-        summary: str,
-        details: Sequence[str],
-        verb: str = "",
-        act: Callable[[], object] = bool,
-    ) -> None:
-        self._app_state.messages.info(summary)
-        if details:
-            more = [f"…and {len(details) - _MOST_LINES:,} more"] * (len(details) > _MOST_LINES)
-            text = QPlainTextEdit(readOnly=True)
-            text.setMinimumWidth(600)
-            text.setPlainText("\n".join([*details[:_MOST_LINES], *more]))
-            QuestionDialog(self._parent, title, verb, act, PlainLabel(summary, wrap=True), text)

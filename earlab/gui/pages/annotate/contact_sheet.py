@@ -1,7 +1,6 @@
 """A contact sheet of any length, which reads only the images in sight."""
 
 from collections import OrderedDict
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from PySide6.QtGui import (
     QColor,
     QImage,
     QKeyEvent,
+    QKeySequence,
     QMouseEvent,
     QPainter,
     QPaintEvent,
@@ -26,16 +26,18 @@ from earlab.core.imaging.load import image_size, load_image
 from earlab.core.progress import Progress, Step
 from earlab.gui.pages.annotate.tiles import MARGIN, Outline, draw_outlines, ear_picture
 from earlab.gui.state.jobs import Jobs
-from earlab.gui.widgets.theme import GAP, Tone, colour, colours
+from earlab.gui.widgets.canvas import draw_caption
+from earlab.gui.widgets.theme import GAP, WHITE, YELLOW, Tone, colour, colours
+from earlab.workspace.labels.agreement import EarAgreement
 
 _WIDTH, _HEIGHT, _CAPTION, _KEPT = 112, 150, 38, 600
 _CELL_HEIGHT = _HEIGHT + _CAPTION + GAP
 
-Key = tuple[str, Ellipse]
+Key = tuple[str, Ellipse | None]
 
 
 class SheetTile(NamedTuple):
-    """An image's label, cut out by the first of its outlines."""
+    """An image's label, cut out by the first of its outlines. With none, it is the whole photo."""
 
     image_id: int
     label: int
@@ -43,22 +45,25 @@ class SheetTile(NamedTuple):
     outlines: list[Outline]
     remark: str
     tone: Tone = "muted"
+    badge: str = ""
+    agreement: EarAgreement | None = None
 
     @property
     def key(self) -> Key:
         """What its picture depends on."""
-        return self.location, self.outlines[0][0]
+        return self.location, self.outlines[0][0] if self.outlines else None
 
 
 class ContactSheet(QAbstractScrollArea):
-    """A click, or Enter, opens a tile."""
+    """A click, or Enter, opens a tile. With Shift or Ctrl, clicks and arrows select several."""
 
     opened = Signal(object)
 
     def __init__(self, jobs: Jobs) -> None:
         super().__init__()
-        self.tiles: Sequence[SheetTile] = ()
-        self.current = 0
+        self.tiles: list[SheetTile] = []
+        self.current = self._anchor = 0
+        self.selected: set[int] = set()
         self.pictures: OrderedDict[Key, QImage] = OrderedDict()
         self._jobs = jobs
         self._wanted = QTimer(self, singleShot=True, interval=20)
@@ -70,11 +75,32 @@ class ContactSheet(QAbstractScrollArea):
         self.verticalScrollBar().setSingleStep(_CELL_HEIGHT // 6)
         self.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
 
-    def set_tiles(self, tiles: Sequence[SheetTile], keep_place: bool) -> None:
-        """Show other tiles."""
+    def set_tiles(self, tiles: list[SheetTile], keep_place: bool) -> None:
+        """Show other tiles. With `keep_place`, the same labels stay selected where they can."""
+        chosen = {tile[:2] for tile in self.selected_tiles()} if len(self.selected) > 1 else set()
         self.tiles, self._loading = tiles, set()
         self._measure()
-        self._go_to(self.current if keep_place else 0)
+        self.go_to(self.current if keep_place else 0)
+        if keep_place and chosen:
+            self.selected = {
+                i for i, tile in enumerate(tiles) if tile[:2] in chosen
+            } or self.selected
+
+    def selected_tiles(self) -> list[SheetTile]:
+        """Return the tiles that keys apply to."""
+        return [self.tiles[index] for index in sorted(self.selected)]
+
+    def go_to(self, index: int, extend: bool = False) -> None:
+        """Bring a tile into sight and select it, or `extend` the selection to it."""
+        self.current = max(0, min(index, len(self.tiles) - 1))
+        self._anchor = self._anchor if extend else self.current
+        first, last = sorted([self._anchor, self.current])
+        self.selected = set(range(first, min(last + 1, len(self.tiles))))
+        top, bar = self.current // self._columns() * _CELL_HEIGHT, self.verticalScrollBar()
+        bar.setValue(
+            min(top, max(bar.value(), top + _CELL_HEIGHT + GAP - self.viewport().height()))
+        )
+        self.viewport().update()
 
     def frame_of(self, index: int) -> QRect:
         """Return where a tile's picture is in the viewport."""
@@ -98,14 +124,21 @@ class ContactSheet(QAbstractScrollArea):
         self._measure()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        for index in self._in_sight() if event.button() == Qt.MouseButton.LeftButton else ():
-            if (
-                self.frame_of(index)
-                .adjusted(0, 0, 0, _CAPTION)
-                .contains(event.position().toPoint())
-            ):
-                self.current = index
-                self.open_current()
+        at, modifiers = event.position().toPoint(), event.modifiers()
+        hit = [
+            i for i in self._in_sight() if self.frame_of(i).adjusted(0, 0, 0, _CAPTION).contains(at)
+        ]
+        if not hit or event.button() != Qt.MouseButton.LeftButton:
+            return
+        if modifiers & Qt.KeyboardModifier.ControlModifier:
+            before = self.selected
+            self.go_to(hit[0])
+            self.selected ^= before
+        elif modifiers & Qt.KeyboardModifier.ShiftModifier:
+            self.go_to(hit[0], extend=True)
+        else:
+            self.go_to(hit[0])
+            self.open_current()
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
@@ -126,7 +159,11 @@ class ContactSheet(QAbstractScrollArea):
             Qt.Key.Key_End: len(self.tiles),
         }
         if event.key() in steps:
-            self._go_to(self.current + steps[event.key()])
+            extend = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
+            self.go_to(self.current + steps[event.key()], extend)
+        elif event.matches(QKeySequence.StandardKey.SelectAll):
+            self.selected = set(range(len(self.tiles)))
+            self.viewport().update()
         else:
             super().keyPressEvent(event)
 
@@ -143,28 +180,27 @@ class ContactSheet(QAbstractScrollArea):
         self.verticalScrollBar().setRange(0, max(0, lines * _CELL_HEIGHT + GAP - height))
         self.verticalScrollBar().setPageStep(height)
 
-    def _go_to(self, index: int) -> None:
-        self.current = max(0, min(index, len(self.tiles) - 1))
-        top, bar = self.current // self._columns() * _CELL_HEIGHT, self.verticalScrollBar()
-        bar.setValue(
-            min(top, max(bar.value(), top + _CELL_HEIGHT + GAP - self.viewport().height()))
-        )
-        self.viewport().update()
-
     def _paint_tile(self, painter: QPainter, index: int) -> None:
         tile, frame = self.tiles[index], self.frame_of(index)
         remark, tone = tile.remark, tile.tone
         if (picture := self.pictures.get(tile.key)) is not None and not picture.isNull():
             painter.drawImage(frame, picture)
-            draw_outlines(painter, QRectF(frame), tile.outlines[0][0], tile.outlines)
+            if tile.outlines:
+                draw_outlines(painter, QRectF(frame), tile.outlines[0][0], tile.outlines)
         else:
             painter.fillRect(frame, QColor(colours().stage))
             if picture is not None:
                 remark, tone = "Cannot be read", "error"
             elif tile.key not in self._loading and not self._wanted.isActive():
                 self._wanted.start()
-        if index == self.current:
-            painter.setPen(QPen(colour("accent"), 2))
+        if tile.badge:
+            spot = np.array(
+                [frame.center().x(), frame.bottom() - painter.fontMetrics().height() - 6]
+            )
+            draw_caption(painter, spot, tile.badge, YELLOW if tile.badge.endswith("?") else WHITE)
+        if index in self.selected:
+            painter.setBrush(Qt.BrushStyle.NoBrush)
+            painter.setPen(QPen(colour("accent"), 3))
             painter.drawRect(frame.adjusted(-2, -2, 2, 2))
         metrics = painter.fontMetrics()
         lines = (Path(tile.location).stem, colour("text")), (remark, colour(tone))
@@ -192,13 +228,15 @@ class ContactSheet(QAbstractScrollArea):
         self.viewport().update()
 
 
-def _picture(location: str, ear: Ellipse, ratio: float) -> QImage:
+def _picture(location: str, ear: Ellipse | None, ratio: float) -> QImage:
     """Return a tile's picture, from no more of the file's detail than it needs."""
     try:
-        size = image_size(location)
-        needed = min(size) * _HEIGHT * ratio / (2 * MARGIN * ear.semi_major)
+        width, height = image_size(location)
+        half_height = max(height, width * _HEIGHT / _WIDTH) / 2 / MARGIN
+        ear = ear or Ellipse(width / 2, height / 2, half_height, half_height, 0)
+        needed = min(width, height) * _HEIGHT * ratio / (2 * MARGIN * ear.semi_major)
         image = load_image(location, at_least=max(1, round(needed)))
     except FileError:
         return QImage()
-    ear = ear.transformed(image.shape[1] / size[0] * np.eye(2, 3))
+    ear = ear.transformed(image.shape[1] / width * np.eye(2, 3))
     return ear_picture(image, ear, round(_WIDTH * ratio), round(_HEIGHT * ratio))

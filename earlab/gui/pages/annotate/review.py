@@ -1,141 +1,179 @@
-"""Reviewing: all the labelled ears at a glance, or two annotators' side by side."""
+"""Reviewing: all the labels at a glance, near-duplicate photos, or where annotators differ."""
 
 from collections.abc import Mapping
+from pathlib import PurePath
 from typing import Literal
 
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
+from earlab.core.geometry import Ear, Ellipse
+from earlab.core.names import name_key
 from earlab.core.progress import Progress, Step
+from earlab.core.wording import counted
+from earlab.gui.pages.annotate.adjudication import outlines_of
 from earlab.gui.pages.annotate.contact_sheet import ContactSheet, SheetTile
-from earlab.gui.pages.annotate.model import AnnotationModel
-from earlab.gui.pages.annotate.tiles import Outline
-from earlab.gui.widgets.basic import ElidedLabel, EmptyState, chooser, counted
-from earlab.gui.widgets.theme import ORANGE, SKY, Tone
-from earlab.workspace.images import ImageFile
-from earlab.workspace.labels import Labels
-from earlab.workspace.labels.agreement import ImageAgreement, LabelPair, summarise
+from earlab.gui.pages.annotate.selection import Targets
+from earlab.gui.pages.annotate.session import Session
+from earlab.gui.pages.annotate.wording import difference_words, has_doubtful_fit
+from earlab.gui.widgets.basic import ElidedLabel, EmptyState, chooser
+from earlab.gui.widgets.theme import SKY, Tone
+from earlab.workspace.labels import Label, Labels
+from earlab.workspace.labels.agreement import summarise
 from earlab.workspace.labels.suggestions import disagreement
 
-Sort = Literal["name", "model", "subject", "annotators"]
+Sort = Literal["name", "subject", "model", "side", "duplicates", "annotators"]
+Sheet = tuple[list[SheetTile], str]
+"""The tiles, and a line about them."""
+
 _SORTS: dict[str, Sort] = {
     "By name": "name",
     "By subject": "subject",
     "By disagreement with the model": "model",
+    "By side": "side",
+    "Near-duplicate photos": "duplicates",
     "By disagreement between annotators": "annotators",
+}
+_NOTHING = "Nothing to review yet", "Ears that you accept or draw appear here."
+_EMPTY = {
+    "duplicates": ("No near-duplicates", "No photo in the list is a copy of another."),
+    "annotators": (
+        "No ear has been labelled twice",
+        "Merge batches that overlap, or choose Labels, Label blind. Annotators are compared here.",
+    ),
 }
 _FAR = 0.2
 
 
 class Review(QWidget):
-    """The page places `summary` and `sort` in its own top row."""
+    """The sheet of the images in the list. The page places `summary` and `sort` in its top row."""
 
-    def __init__(self, model: AnnotationModel) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
-        self._model, self.sheet = model, ContactSheet(model.app_state.jobs)
+        self._session, self.sheet = session, ContactSheet(session.app_state.jobs)
         self.summary, self.sort, self.empty = ElidedLabel(), chooser("Order", _SORTS), EmptyState()
         self._stack = QStackedLayout(self)
         self._stack.addWidget(self.sheet)
         self._stack.addWidget(self.empty)
         self.setFocusProxy(self.sheet)
+        self.showing: Sort = "name"
+        """The kind of sheet that the tiles belong to."""
         self.sort.activated.connect(lambda: self.reload(keep_place=False))
         self.sort.activated.connect(lambda: self.setFocus())
 
-    @property
-    def between_annotators(self) -> bool:
-        """Whether the tiles are the two rounds' differences."""
-        return bool(self.sort.currentData() == "annotators")
+    def targets(self) -> Targets:
+        """Return the labels of the selected tiles."""
+        targets: dict[int, list[Ellipse] | None] = {}
+        for tile in self.sheet.selected_tiles():
+            ears = [ellipse for ellipse, _ in tile.outlines]
+            targets[tile.image_id] = [*(targets.get(tile.image_id) or ()), *ears] or None
+        return targets
 
     def reload(self, keep_place: bool = True) -> None:
         """Read the labels again."""
-        labels, files = self._model.labels, self._model.app_state.images.files
+        session, images = self._session, self._session.app_state.images
+        labels, listed, files = session.labels, images.ids, images.files
         sort: Sort = self.sort.currentData()
+        fields = [field.name for field in session.scheme.fields if field.choices]
 
-        def work(progress: Progress) -> tuple[list[SheetTile], str]:
+        def work(progress: Progress) -> Sheet:
+            places = {image_id: files[image_id].location for image_id in listed}
             if sort == "annotators":
-                return _compared(labels, files)
-            tiles = _labelled(labels, files, sort, progress)
-            return tiles, f"{counted(len(tiles), 'ear')}; click one to edit it" * bool(tiles)
+                return _compared(labels, places)
+            if sort == "duplicates":
+                return _duplicates(labels, places, progress)
+            return _labelled(labels, places, sort, fields, progress)
 
-        def done(result: tuple[list[SheetTile], str]) -> None:
-            self.sheet.set_tiles(result[0], keep_place)
-            self.summary.setText(result[1])
-            self._stack.setCurrentIndex(int(not result[0]))
+        def done(sheet: Sheet) -> None:
+            tiles, summary = sheet
+            self.sheet.set_tiles(tiles, keep_place and sort == self.showing)
+            self.showing = sort
+            self.summary.setText(summary if tiles else "")
+            self.empty.say(*_EMPTY.get(sort, _NOTHING))
+            self._stack.setCurrentIndex(0 if tiles else 1)
 
-        if sort == "annotators":
-            self.empty.say(
-                "No ear has been labelled twice",
-                "A second annotator starts with Labels, Label blind. The two are compared here.",
-            )
-        else:
-            self.empty.say("Nothing to review yet", "Ears that you accept or draw appear here.")
-        self._model.app_state.jobs.start(work, done, title="Reading labels", lane=self)
-
-
-def outlines_of(pair: LabelPair) -> list[Outline]:
-    """Return the first annotator's ellipse in blue, and the second's in orange."""
-    both = (pair.first, SKY), (pair.second, ORANGE)
-    return [(label.ellipse, colour) for label, colour in both if label and label.ellipse]
+        session.read("Reading labels", work, done, lane=self)
 
 
 def _labelled(
-    labels: Labels, files: Mapping[int, ImageFile], sort: Sort, progress: Progress
-) -> list[SheetTile]:
-    ears = [
-        (image_id, index, label, label.ellipse)
+    labels: Labels, places: Mapping[int, str], sort: Sort, fields: list[str], progress: Progress
+) -> Sheet:
+    checked = [
+        (image_id, index, label)
         for image_id, found in labels.all().items()
         for index, label in enumerate(found)
-        if label.is_truth and label.ellipse and image_id in files
+        if label.is_truth and image_id in places
     ]
     suggested = {}
-    if sort == "model":
-        labels.suggest(
-            sorted({ear[0] for ear in ears} - labels.suggestions.confidences().keys()), progress
-        )
+    if sort == "model" and not labels.is_blind:
+        unseen = {image_id for image_id, _, _ in checked} - labels.suggestions.fits().keys()
+        labels.suggest(sorted(unseen), progress)
         suggested = labels.suggestions.all()
-    ranked = []
-    for count, (image_id, index, label, ellipse) in enumerate(ears):
-        progress(Step("Sorting ears", count, len(ears)))
-        remark = " · ".join(filter(None, [label.side or "side?", label.subject]))
-        tile = SheetTile(image_id, index, files[image_id].location, [(ellipse, SKY)], remark)
-        apart = 0.0
+    changed, ranked = labels.changed_photos(None, progress), []
+    for count, (image_id, index, label) in enumerate(checked):
+        progress(Step("Sorting ears", count, len(checked)))
+        apart, (remark, tone) = 0.0, _remark(label, fields)
         if image_id in suggested:
-            apart = disagreement(label, suggested[image_id])
-            remark = (
-                "Other side or end"
-                if apart > 1
-                else f"Dice {1 - apart:.2f}"
-                if apart < 1
-                else "Model sees none"
+            apart, remark, tone = _against_the_model(label, suggested[image_id])
+        if image_id in changed:
+            remark, tone = "Photo changed", "error"
+        outlines = [(label.ellipse, SKY)] if label.ellipse else []
+        tile = SheetTile(image_id, index, places[image_id], outlines, remark, tone, _badge(label))
+        group = {"subject": name_key(label.subject or ""), "side": tile.badge}.get(sort, "")
+        ranked.append(((-apart, group, tile.location.casefold()), tile))
+    tiles = [tile for _, tile in sorted(ranked, key=lambda pair: pair[0])]
+    without = sum(label.no_ear for _, _, label in checked)
+    words = counted(len(tiles) - without, "ear") + (f", {without:,} with no ear" if without else "")
+    return tiles, f"{words}  ·  Enter opens one; F, T, V, Del, I and fields' keys edit the selected"
+
+
+def _badge(label: Label) -> str:
+    if label.no_ear:
+        return "no ear"
+    return f"{label.side or 'side'}{'?' if label.side_guessed or not label.side else ''}"
+
+
+def _remark(label: Label, fields: list[str]) -> tuple[str, Tone]:
+    if has_doubtful_fit(label):
+        return "Doubtful fit", "warning"
+    said = [label.subject, *(label.attributes.get(name) for name in fields)]
+    return " · ".join(filter(None, said)), "muted"
+
+
+def _against_the_model(label: Label, ears: list[Ear]) -> tuple[float, str, Tone]:
+    apart = disagreement(label, ears)
+    if label.no_ear:
+        remark = "Model sees an ear" if apart else "Model sees none"
+    elif apart < 1:
+        remark = f"Dice {1 - apart:.2f}"
+    else:
+        remark = "Other side or end" if apart > 1 else "Model sees none"
+    return apart, remark, "warning" if apart > _FAR else "muted"
+
+
+def _duplicates(labels: Labels, places: Mapping[int, str], progress: Progress) -> Sheet:
+    groups, tiles = labels.near_duplicates(places, progress), []
+    for number, (first, *copies) in enumerate(groups, 1):
+        badge, like = f"group {number}", f"Like {PurePath(places[first]).stem}"
+        tiles.append(SheetTile(first, 0, places[first], [], "", badge=badge))
+        tiles += [SheetTile(x, 0, places[x], [], like, "warning", badge) for x in copies]
+    words = f"{counted(len(tiles), 'photo')} in {counted(len(groups), 'group')}"
+    return tiles, f"{words}  ·  Del takes the selected off the list"
+
+
+def _compared(labels: Labels, places: Mapping[int, str]) -> Sheet:
+    comparisons = [each for each in labels.comparisons() if each.image_id in places]
+    tiles = []
+    for image_id, ears in comparisons:
+        for ear in ears:
+            remark = "Settled" if ear.settled else difference_words(ear)[0]
+            tone: Tone = "warning" if ear.open else "muted"
+            tiles.append(
+                SheetTile(image_id, 0, places[image_id], outlines_of(ear), remark, tone, "", ear)
             )
-            tile = tile._replace(remark=remark, tone="warning" if apart > _FAR else "muted")
-        subject = label.subject or "" if sort == "subject" else ""
-        ranked.append(((-apart, subject, tile.location.casefold()), tile))
-    return [tile for _, tile in sorted(ranked, key=lambda pair: pair[0])]
-
-
-def _compared(labels: Labels, files: Mapping[int, ImageFile]) -> tuple[list[SheetTile], str]:
-    def tile(comparison: ImageAgreement, pair: LabelPair) -> SheetTile:
-        remark = "Settled" if comparison.settled else describe(pair)[0]
-        location = files[comparison.image_id].location
-        tone: Tone = "warning" if comparison.open and not pair.close else "muted"
-        return SheetTile(comparison.image_id, 0, location, outlines_of(pair), remark, tone)
-
-    comparisons = [each for each in labels.comparisons() if each.image_id in files]
-    tiles = [tile(each, pair) for each in comparisons for pair in each.pairs]
-    found = summarise(comparisons)
-    words = [f"{found.to_settle:,} of {counted(found.images, 'image')} to settle"]
+    tiles.sort(key=lambda tile: tile.tone != "warning")
+    found, left = summarise(comparisons), sum(tile.tone == "warning" for tile in tiles)
+    words = [f"{left:,} of {counted(len(tiles), 'ear')} to settle"]
     if found.ears:
         medians = f"Dice {found.dice:.3f}, centre {found.centre:.1%}, angle {found.angle:.1f}°"
-        words.append(f"medians of {counted(found.ears, 'ear')}: {medians}")
-    return tiles, "  ·  ".join(words) * bool(comparisons)
-
-
-def describe(pair: LabelPair) -> list[str]:
-    """Return how two annotators differ on an ear, the most telling first."""
-    if not (pair.first and pair.second):
-        return [f"Only the {'first' if pair.first else 'second'}"]
-    return [
-        *([] if pair.same_side else ["Sides differ"]),
-        f"Dice {pair.dice:.2f}, {pair.angle:.0f}°",
-        f"Centres {pair.centre:.1%} of the ear apart",
-    ]
+        words.append(f"medians of {counted(found.ears, 'pair')}: {medians}")
+    return tiles, "  ·  ".join(words)

@@ -1,10 +1,11 @@
 """The normalised ear as a picture, with ellipses over it."""
 
+import math
 from collections.abc import Iterable
 
 import cv2
 import numpy as np
-from PySide6.QtCore import QRectF
+from PySide6.QtCore import QPointF, QRectF, QSize
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
@@ -17,6 +18,7 @@ from earlab.gui.widgets.canvas import draw_line
 from earlab.gui.widgets.theme import colours
 
 MARGIN = 1.25
+_GAP = 3
 
 Outline = tuple[Ellipse, str]
 """An ellipse and its colour."""
@@ -24,7 +26,7 @@ Outline = tuple[Ellipse, str]
 
 def ear_picture(image: Image, ear: Ellipse, width: int, height: int) -> QImage:
     """Return an ear upright and at one length, with its surroundings. Any thread may call it."""
-    return to_qimage(resample(image, _to_image(ear, width, height), width, height))
+    return to_qimage(resample(image, _to_image(ear, width, height), width, height, blank=True))
 
 
 def draw_outlines(
@@ -49,7 +51,7 @@ def _to_image(ear: Ellipse, width: int, height: int) -> Array:
 
 
 class Preview(QWidget):
-    """The chosen ear, which follows a drag."""
+    """Every ear that Enter would accept, the chosen one first. It follows a drag."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -57,19 +59,28 @@ class Preview(QWidget):
         self.setMinimumHeight(120)
         self.setMaximumHeight(280)
         self._image: Image | None = None
-        self._outlines: list[Outline] = []
+        self.ears: list[list[Outline]] = []
 
-    def show_ear(self, image: Image | None, outlines: Iterable[Outline]) -> None:
-        """Show the first ellipse's ear."""
-        self._image, self._outlines = image, list(outlines)
+    def show_ears(self, image: Image | None, ears: list[list[Outline]]) -> None:
+        """Show a picture for each list of outlines, cut out by its first ellipse."""
+        self._image, self.ears = image, ears
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        frame, ratio = QRectF(self.rect()), self.devicePixelRatioF()
         with QPainter(self) as painter:
-            if self._image is None or not self._outlines:
-                painter.fillRect(frame, QColor(colours().stage))
+            painter.fillRect(self.rect(), QColor(colours().stage))
+            if self._image is None or not self.ears:
                 return
-            ear, size = self._outlines[0][0], self.size() * ratio
-            painter.drawImage(frame, ear_picture(self._image, ear, size.width(), size.height()))
-            draw_outlines(painter, frame, ear, self._outlines)
+            columns = math.ceil(math.sqrt(len(self.ears)))
+            width = (self.width() + _GAP) // columns - _GAP
+            height = (self.height() + _GAP) // math.ceil(len(self.ears) / columns) - _GAP
+            size = QSize(width, height).expandedTo(QSize(1, 1))
+            pixels = size * self.devicePixelRatioF()
+            for number, outlines in enumerate(self.ears):
+                line, place = divmod(number, columns)
+                frame = QRectF(QPointF(place * (width + _GAP), line * (height + _GAP)), size)
+                ear = outlines[0][0]
+                painter.drawImage(
+                    frame, ear_picture(self._image, ear, pixels.width(), pixels.height())
+                )
+                draw_outlines(painter, frame, ear, outlines)

@@ -1,7 +1,7 @@
 """The images still to check: their order, their statuses, and suggestions made ahead of time."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -10,12 +10,13 @@ from typing import Literal
 from PySide6.QtCore import QObject, Signal
 
 from earlab.core.arrays import Image
-from earlab.core.errors import EarLabError
 from earlab.core.imaging.load import load_image
+from earlab.core.locate import DOUBTFUL_FIT
 from earlab.core.progress import Progress
 from earlab.gui.pages.annotate.model import AnnotationModel
 from earlab.gui.state.image_list import ImageStatus
-from earlab.workspace import labels as store
+from earlab.workspace.labels import Annotation, Labels
+from earlab.workspace.labels.label import status_of
 
 Order = Literal["added", "name", "doubt"]
 ORDERS: dict[str, Order] = {"As added": "added", "By name": "name", "Least sure first": "doubt"}
@@ -25,7 +26,9 @@ _STATUSES = {
     "checked": ImageStatus("Checked", "good"),
     "no ear": ImageStatus("No ear", "good"),
 }
-_DONE = ("checked", "no ear")
+_DONE = _STATUSES["checked"], _STATUSES["no ear"]
+_DOUBTFUL = ImageStatus("Suggested, doubtful", "error")
+_CHANGED = ImageStatus("Photo changed", "error")
 _AHEAD = 3
 
 
@@ -36,14 +39,16 @@ class Worklist(QObject):
 
     def __init__(self, model: AnnotationModel) -> None:
         super().__init__(model)
-        self._model, self._app_state = model, model.app_state
+        self._model, self._session, self._app_state = model, model.session, model.app_state
         self.done: set[int] = set()
         self.order: Order = "added"
         self.running = False
         self._wanted: set[int] = set()
         self._near: list[int] = []
-        self._edited_meanwhile: set[int] = set()
-        model.stored.connect(self.refresh)
+        self._edited: dict[int, Annotation] = {}  # Since the statuses were last read whole.
+        self._changed_photos: set[int] = set()
+        self._suspects: list[int] | None = None  # The photos to check next; None is all.
+        model.edited.connect(self._take_edit)
 
     @property
     def to_suggest(self) -> int:
@@ -61,50 +66,50 @@ class Worklist(QObject):
         )
         return (each for each in ids if each not in self.done)
 
-    def refresh(self, image_ids: list[int] | None = None) -> None:
-        """Read the statuses of a few images at once, or of all in the background."""
-        labels = self._model.labels
-        if image_ids is not None:
-            self._edited_meanwhile.update(image_ids)
-            try:
-                statuses, checked = _shown(image_ids, labels.statuses(image_ids))
-            except EarLabError:  # The workspace is locked, and a job can wait for it.
-                self.refresh()
-                return
-            self.done.difference_update(image_ids)
-            self.done.update(checked)
-            self._app_state.images.set_statuses(statuses)
-            self.changed.emit()
-            return
-
-        files = self._app_state.images.files
-
-        def work(_: Progress) -> tuple[dict[int, ImageStatus], set[int]]:
-            return _shown(files, labels.statuses())
+    def refresh(self, every_photo: bool = False) -> None:
+        """Read every image's status, and check the photos that had changed, or `every_photo`."""
+        labels, files, jobs = (
+            self._session.labels,
+            self._app_state.images.files,
+            self._app_state.jobs,
+        )
 
         def done(result: tuple[dict[int, ImageStatus], set[int]]) -> None:
-            self._app_state.images.set_statuses(result[0], replace=True)
-            self.done = result[1]
-            self.refresh(list(self._edited_meanwhile))
+            statuses, self.done = result
+            self._app_state.images.set_statuses(statuses, replace=True)
+            self._changed_photos = set()
+            self._show({key: _edited_status(x) for key, x in self._edited.items() if key in files})
+            check = partial(labels.changed_photos, self._suspects)
+            jobs.start(check, mark_changed, lane="changed photos")
 
-        self._edited_meanwhile.clear()
-        self._app_state.jobs.start(work, done, lane="statuses")
+        def mark_changed(image_ids: set[int]) -> None:
+            self._changed_photos, self._suspects = image_ids, list(image_ids)
+            self._show(dict.fromkeys(image_ids, _CHANGED))
+
+        def work(_: Progress) -> tuple[dict[int, ImageStatus], set[int]]:
+            statuses = _read_statuses(labels, files, whole=True)
+            return statuses, {key for key, status in statuses.items() if status in _DONE}
+
+        self._edited = self._session.writer.pending.latest(labels)
+        self._suspects = None if every_photo else self._suspects
+        jobs.cancel("changed photos")
+        jobs.start(work, done, lane="statuses")
 
     def arrange(self, go_to_first: bool = False) -> None:
         """Put the list in `order`. A second annotator gets the first one's images first."""
-        app_state, labels, order = self._app_state, self._model.labels, self.order
-        files, blind = app_state.images.files, self._model.blind
+        app_state, labels, order = self._app_state, self._session.labels, self.order
+        files, blind = app_state.images.files, self._session.second_round
 
         def work(_: Progress) -> list[int]:
             ids = list(files)
             if order == "name":
                 ids.sort(key=lambda each: os.path.basename(files[each].location).casefold())  # noqa: PTH119
             if blind:
-                first = labels.workspace.labels.statuses()
-                ids.sort(key=lambda each: first.get(each) not in _DONE)
+                unchecked = set(Labels(labels.workspace).unchecked())
+                ids.sort(key=lambda each: each in unchecked)
             elif order == "doubt":
-                confidences = labels.suggestions.confidences()
-                ids.sort(key=lambda each: confidences.get(each, 2))
+                fits = labels.suggestions.fits()
+                ids.sort(key=lambda each: fits.get(each, 2))
             return ids
 
         def done(ids: list[int]) -> None:
@@ -120,10 +125,10 @@ class Worklist(QObject):
     def start(self) -> None:
         """Have the locator go through the images that it has not seen."""
         self.stop()
-        self.running, labels = not self._model.blind, self._model.labels
+        self.running, labels = not self._session.blind, self._session.labels
         if self.running:
             self._app_state.jobs.start(
-                lambda _: set(labels.to_suggest(labels.workspace.locator().id)),
+                lambda _: set(labels.to_suggest(labels.models.locator().id)),
                 self._go_through,
                 lane="suggest",
             )
@@ -164,11 +169,11 @@ class Worklist(QObject):
     def _suggest(
         self, runs: Sequence[Iterable[int]], lane: str, load: Callable[[Path], Image]
     ) -> None:
-        jobs, labels, wanted = self._app_state.jobs, self._model.labels, self._wanted
+        jobs, labels, wanted = self._app_state.jobs, self._session.labels, self._wanted
 
         def stored(image_ids: list[int]) -> None:
             wanted.difference_update(image_ids)
-            jobs.post(partial(self._suggested, labels, image_ids))
+            jobs.post(partial(self._suggested, labels, _read_statuses(labels, image_ids)))
 
         def work(progress: Progress) -> None:
             for run in runs:  # An unreadable image says why when it is shown.
@@ -180,16 +185,36 @@ class Worklist(QObject):
 
         jobs.start(work, done, lane=lane)
 
-    def _suggested(self, labels: store.Labels, image_ids: list[int]) -> None:
-        if labels is self._model.labels and not self._model.busy:
-            self.refresh(image_ids)
-            if self._app_state.current and self._app_state.current.id in image_ids:
+    def _suggested(self, labels: Labels, statuses: dict[int, ImageStatus]) -> None:
+        if labels is self._session.labels and self.running:
+            self._show({key: x for key, x in statuses.items() if key not in self._edited})
+            if self._app_state.current and self._app_state.current.id in statuses:
                 self._model.reload()
 
+    def _take_edit(self, image_id: int, labels: Annotation) -> None:
+        self._edited[image_id] = labels
+        self._show({image_id: _edited_status(self._model.shown)})
 
-def _shown(
-    image_ids: Iterable[int], found: dict[int, store.Status]
-) -> tuple[dict[int, ImageStatus], set[int]]:
-    """Return the images' statuses as the list shows them, and the images that are done."""
+    def _show(self, statuses: dict[int, ImageStatus]) -> None:
+        statuses |= dict.fromkeys(self._changed_photos & statuses.keys(), _CHANGED)
+        self.done.difference_update(statuses)
+        self.done.update(key for key, status in statuses.items() if status in _DONE)
+        self._app_state.images.set_statuses(statuses)
+        self.changed.emit()
+
+
+def _edited_status(labels: Annotation) -> ImageStatus:
+    return _STATUSES[status_of(labels)]
+
+
+def _read_statuses(
+    labels: Labels, image_ids: Collection[int], whole: bool = False
+) -> dict[int, ImageStatus]:
+    """Return images' statuses as the list shows them. `whole` says that they are all there are."""
+    among = None if whole else image_ids
+    found = labels.statuses(among)
     statuses = {each: _STATUSES[found.get(each, "unchecked")] for each in image_ids}
-    return statuses, {each for each, status in found.items() if status in _DONE}
+    for image_id, fit in labels.suggestions.fits(among).items():
+        if fit < DOUBTFUL_FIT and found.get(image_id) == "suggested" and image_id in statuses:
+            statuses[image_id] = _DOUBTFUL
+    return statuses

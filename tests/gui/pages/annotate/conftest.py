@@ -2,12 +2,14 @@ import shutil
 from dataclasses import replace
 
 import pytest
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from earlab.core.files import shipped
 from earlab.core.imaging.load import load_image, save_image
+from earlab.gui.pages.annotate.questions import QuestionDialog
 from earlab.workspace.formats.manifest import read_manifest
 
 
@@ -36,6 +38,26 @@ def page(window):
 @pytest.fixture
 def labels(window):
     return window.app_state.workspace.labels
+
+
+@pytest.fixture
+def question(window):
+    """`question()` is the dialog that is open."""
+    return lambda: next(box for box in window.findChildren(QuestionDialog) if box.isVisible())
+
+
+@pytest.fixture
+def answer(window, question, settle):
+    """`answer(verb)` clicks a button of the open dialog; by default its main one."""
+
+    def click(verb=None):
+        box = question()
+        QTest.mouseClick({**box.buttons, "Cancel": box.cancel, None: box.go}[verb], Qt.LeftButton)
+        settle(window)
+        window.activateWindow()
+        QApplication.processEvents()
+
+    return click
 
 
 @pytest.fixture

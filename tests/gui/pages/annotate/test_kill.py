@@ -24,7 +24,7 @@ while True:
 """
 
 
-def test_what_the_window_showed_is_there_after_a_kill(tmp_path, truths):
+def test_what_the_window_showed_is_there_after_a_kill(tmp_path, truths, open_window):
     with Workspace(tmp_path / "lab") as workspace:
         workspace.images.add([truths[0].image])
     command = [sys.executable, "-c", ANNOTATOR, tmp_path / "lab"]
@@ -33,4 +33,5 @@ def test_what_the_window_showed_is_there_after_a_kill(tmp_path, truths):
         annotator.kill()
         shown = float([*heard, *annotator.stdout][-1])
     with Workspace(tmp_path / "lab") as workspace:
+        open_window("Annotate", workspace=workspace)
         assert workspace.labels.samples()[0].ellipse.semi_major in (shown, shown + 1)

@@ -1,10 +1,15 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
+from earlab.core.geometry import Ellipse
 from earlab.gui.pages.annotate.contact_sheet import ContactSheet
 from earlab.gui.widgets import dialogs
+from earlab.workspace.labels import Label
 
 
 def test_a_wrong_label_comes_first_and_one_click_opens_it(qtbot, window, page, press, settle):
@@ -45,10 +50,60 @@ def test_a_second_annotator_labels_blind_and_differences_are_settled(
     assert labels.get(2)[0].ellipse == first
     QTest.mouseClick(page.view.blind_button, Qt.LeftButton)
     settle(window)
-    assert page.view.review.summary.text().startswith("2 of 2 images to settle")
+    assert page.view.review.summary.text().startswith("2 of 2 ears to settle")
     press("Return")
-    assert "no ear here" in page.view.settling.words.text()
+    assert page.view.settling.buttons[1].text() == "B: no ear here (2)"
     press("2", "3")
     assert labels.statuses()[3] == "no ear"
     assert labels.get(2)[0].ellipse.cx == pytest.approx(first.cx + 10, abs=1)
-    assert page.view.review.summary.text().startswith("0 of 2 images to settle")
+    assert page.view.review.summary.text().startswith("0 of 2 ears to settle")
+
+
+def test_keys_edit_the_selected_tiles_and_no_ear_is_on_the_sheet(page, labels, press, monkeypatch):
+    monkeypatch.setattr(dialogs, "ask_text", lambda *_: "S")
+    press("Return", "Return", "Return", "Return", "Ctrl+R")
+    sheet = page.view.review.sheet
+    assert [tile.badge for tile in sheet.tiles] == ["left", "left", "left", "no ear"]
+    press("Shift+Right", "F", "I", "Right", "V", "Right", "Del")
+    assert [(x.badge, x.remark) for x in sheet.tiles] == [
+        ("right", "S"),
+        ("right", "S"),
+        ("no ear", ""),
+    ]
+    press("Ctrl+Z", "Ctrl+Z", "Ctrl+A", "T")
+    assert [abs(x.ellipse.angle) > 90 for x in labels.samples()] == [True] * 3
+    assert page.mode == "review"
+
+
+def test_a_copy_is_shown_and_taken_off_the_list(window, page, truths, press, settle, monkeypatch):
+    monkeypatch.setattr(dialogs, "confirm", lambda *_: True)
+    window.app_state.add_images(
+        [Path(shutil.copy(truths[1].image, truths[1].image.with_stem("copy")))]
+    )
+    settle(window)
+    sort = page.view.review.sort
+    sort.setCurrentIndex(sort.findData("duplicates"))
+    press("PgUp", "Ctrl+R")
+    assert [(x.image_id, x.remark) for x in page.view.review.sheet.tiles] == [
+        (2, ""),
+        (5, "Like 1"),
+    ]
+    press("Right", "Del")
+    assert list(window.app_state.images.files) == [1, 2, 3, 4]
+
+
+def test_settling_one_ear_of_two_shows_and_changes_that_ear(
+    window, page, labels, press, choose, settle
+):
+    near, far = Ellipse(100, 100, 30, 20, 0), Ellipse(600, 600, 30, 20, 0)
+    labels.put(1, [Label(near), Label(far)])
+    labels.blind("B").put(
+        1, [Label(Ellipse(80, 100, 30, 20, 0)), Label(Ellipse(590, 600, 30, 20, 0))]
+    )
+    choose(window, "Settle differences")
+    settle(window)
+    press("Right", "Return")
+    assert page.view.canvas.view.across * 720 == pytest.approx(600)
+    press("2")
+    assert [(x.ellipse.cx, x.author == "B") for x in labels.get(1)] == [(100, False), (590, True)]
+    assert page.view.review.summary.text().startswith("1 of 2 ears to settle")
