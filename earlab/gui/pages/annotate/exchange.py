@@ -14,10 +14,12 @@ from earlab.gui.state.opening import FileCommands
 from earlab.gui.widgets import dialogs
 from earlab.gui.widgets.actions import Action
 from earlab.gui.widgets.basic import Part, PlainLabel, chooser, row, tick_box
-from earlab.workspace.export_dataset import DATASET_FORMATS, Dataset, export_dataset
+from earlab.workspace.export_card import Dataset
+from earlab.workspace.export_dataset import DATASET_FORMATS, export_dataset
 from earlab.workspace.formats import FORMATS, LABEL_SUFFIXES
 from earlab.workspace.formats.exporting import Exported, ExportPlan, plan_export
-from earlab.workspace.formats.importing import Imported, ImportPlan, LabelFiles, plan_import
+from earlab.workspace.formats.importing import Imported, ImportPlan, plan_import
+from earlab.workspace.formats.label_files import LabelFiles
 
 _NAMED = 5
 
@@ -66,7 +68,7 @@ class ExchangeCommands:
 
     def ask_export(self) -> None:
         """Ask for a format and a place, and write the labels."""
-        formats = chooser("Format", {x.title: name for name, x in FORMATS.items() if x.write})
+        formats = chooser("Format", {x.title: name for name, x in FORMATS.items()})
         suggestions = tick_box("Include suggestions that no one has accepted")
 
         def export() -> None:
