@@ -18,12 +18,20 @@ from earlab.core.locate.tracking import find_tracks
 from earlab.core.wording import counted
 
 RATE, SECONDS = 30, 3
+CLIPS = {
+    "nobody in view": (0, 0, 0),
+    "three people": (3, 0, 0),
+    "one person, noisy": (1, 12, 0),
+    "one person, a panning camera": (1, 0, 4),
+    "one person": (1, 0, 0),
+}
 
 
-def write_clip(path: Path, people: int, grain: int = 0) -> None:
+def write_clip(path: Path, people: int, grain: int = 0, pan: int = 0) -> None:
     """Write heads that cross a cluttered scene, with ears about 60 px tall.
 
-    With `grain`, the clip has noise and a recorder's 4 Mbit/s, so it is slower to decode.
+    With `grain`, the clip has noise and a recorder's 4 Mbit/s, so it is slower to decode. With
+    `pan`, the scene moves so many pixels a frame, so all of it has to be searched.
     """
     rng = np.random.default_rng(0)
     scene = cv2.resize(rng.integers(60, 200, (27, 48, 3), np.uint8), (1920, 1080))
@@ -34,7 +42,7 @@ def write_clip(path: Path, people: int, grain: int = 0) -> None:
         stream = container.add_stream("libx264", RATE, options)
         stream.width, stream.height = 1920, 1080
         for index in range(RATE * SECONDS):
-            frame = scene.astype(np.uint8)
+            frame = np.roll(scene.astype(np.uint8), pan * index, axis=1)
             for person in range(people):
                 top, left = 360 * person, 1500 - 200 * person - 10 * index
                 frame[top : top + 360, left : left + 324] = head
@@ -83,11 +91,10 @@ def main(data: Path) -> None:
     """Print the table. The clips are made from the sample data, so `data` is not read."""
     with TemporaryDirectory() as name:
         short, long = Path(name, "short.mp4"), Path(name, "long.mp4")
-        for people, grain in ((0, 0), (3, 0), (1, 12), (1, 0)):
-            write_clip(short, people, grain)
-            repeat(short, long, 3)
-            noisy = ", noisy" if grain else ""
-            show(f"1080p, {RATE} frames a second, {people} in view{noisy}", "12x", scan(long))
+        for what, settings in CLIPS.items():
+            write_clip(short, *settings)
+            repeat(short, long, 4)
+            show(f"1080p, {RATE} frames a second, {what}", "12x", scan(long))
         repeat(short, long, 10)
         show("memory, for 3 s and for 30 s", "", f"{peak_mb(short):.0f} and {peak_mb(long):.0f} MB")
 

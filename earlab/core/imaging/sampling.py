@@ -1,19 +1,21 @@
-"""Picking the frames of a clip in which something has changed."""
+"""Finding what changes in a clip, and picking frames by that."""
 
 import math
 from collections.abc import Iterator
 
 import cv2
+import numpy as np
 
 from earlab.core.arrays import Image
 from earlab.core.errors import EarLabError
+from earlab.core.geometry import Box
 from earlab.core.imaging.load import to_grey
 from earlab.core.imaging.video import Clip, Still
 from earlab.core.imaging.warp import fit_within
 from earlab.core.progress import Progress, Step, silent
 
 _SKETCH_PX = 160
-_CHANGED = 12  # Grey levels, in a sketch small enough to average noise away.
+_CHANGED = 12  # Grey levels.
 
 
 def sample_frames(
@@ -41,18 +43,30 @@ def sample_frames(
             continue
         due_s = now_s + every_s - 0.0005
         still = clip.still(frame, pixel_aspect=pixel_aspect)
-        if differ(scene := sketch(still.image), last):
+        scene = Scene(still.image)
+        if scene.changes(last):
             last = scene
             yield still
 
 
-def sketch(image: Image) -> Image:
-    """Return a small grey copy, for `differ`."""
-    return to_grey(fit_within(image, _SKETCH_PX))
+class Scene:
+    """A small grey copy of a picture, in which noise has averaged away."""
 
+    def __init__(self, image: Image) -> None:
+        height, width = image.shape[:2]
+        self.whole = Box(0, 0, width, height)
+        self._sketch = to_grey(fit_within(image, _SKETCH_PX))
 
-def differ(scene: Image, before: Image | None) -> bool:
-    """Return whether anything has moved between two sketches."""
-    if before is None or before.shape != scene.shape:
-        return True
-    return bool(cv2.absdiff(scene, before).max() > _CHANGED)
+    def changes(self, before: "Scene | None", margin: int = 0) -> list[Box]:
+        """Return boxes round what has moved, in the picture's pixels, with a margin."""
+        if before is None or before.whole != self.whole:
+            return [self.whole]
+        moved = (cv2.absdiff(self._sketch, before._sketch) > _CHANGED).astype(np.uint8)
+        across, down = np.divide(self.whole[2:], moved.shape[::-1]).tolist()
+        side = 2 * math.ceil(margin / across) + 1
+        grown = cv2.dilate(moved, np.ones((side, side), np.uint8))
+        outlines, _ = cv2.findContours(grown, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        return [
+            Box(round(x * across), round(y * down), round((x + w) * across), round((y + h) * down))
+            for x, y, w, h in map(cv2.boundingRect, outlines)
+        ]

@@ -1,7 +1,8 @@
 """Finding every ear in a clip: search now and then, and follow each ear in between.
 
-The clip is cut into short stretches. Other threads search each stretch's last frame, while this
-one decodes and follows. An ear that a search finds anew is followed back to where it came in.
+The clip is cut into short stretches. Other threads search what has moved in each stretch's last
+frame, while this one decodes and follows. An ear that a search finds anew is followed back to
+where it came in.
 """
 
 import math
@@ -13,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from earlab.core.arrays import Image
-from earlab.core.geometry import Ear
-from earlab.core.imaging.sampling import differ, sketch
+from earlab.core.geometry import Box, Ear
+from earlab.core.imaging.sampling import Scene
 from earlab.core.imaging.video import Clip, Frame, Still
 from earlab.core.imaging.warp import BLANK
 from earlab.core.locate.following import Follower, overlap
@@ -26,7 +27,8 @@ from earlab.core.progress import Progress, Step, silent
 
 SEARCH_EVERY_S, FOLLOW_EVERY_S = 0.5, 0.075
 _DEEPLY_EVERY_S = 0.9
-_UNCHANGED_S = 3  # How long a scene in which nothing moves goes unsearched.
+_WHOLE_EVERY_S = 5  # How long the parts in which nothing moves go unsearched.
+_MARGIN_PX = 96  # Round what has moved.
 _SMALL_PIXELS = 720 * 576
 _AHEAD = 6  # Stretches that may be held in memory.
 _LISTED, _LISTED_APART_S = 4, 0.3
@@ -35,11 +37,11 @@ _Looks = Sequence[tuple[Still, float]]  # Pictures with their times.
 
 
 class _Stretch(NamedTuple):
-    """Frames to follow ears through, and whether and how to search the last, which is `end`."""
+    """Frames to follow ears through, and where and how to search the last, which is `end`."""
 
     frames: list[Frame]
     end: Still
-    search: bool
+    regions: list[Box]
     deeply: bool
 
 
@@ -138,18 +140,22 @@ class _Tracker:
 
 
 def _stretches(clip: Clip, aspect: float, progress: Progress) -> Iterator[_Stretch]:
-    searched_s = deeply_s = -math.inf
-    searched: Image | None = None
+    whole_s = deeply_s = -math.inf
+    searched = None
     for frames in _frames_by_stretch(clip, progress):
         end = clip.still(frames[-1], None, aspect, exact=False)
-        now_s, scene = clip.pace_s(end.index), sketch(end.image)
-        search = now_s - searched_s >= _UNCHANGED_S or differ(scene, searched)
-        deeply = search and now_s - deeply_s >= _DEEPLY_EVERY_S
-        if search:
-            searched, searched_s = scene, now_s
+        now_s, scene = clip.pace_s(end.index), Scene(end.image)
+        regions = scene.changes(searched, _MARGIN_PX)
+        if now_s - whole_s >= _WHOLE_EVERY_S or 2 * sum(map(_area, regions)) > _area(scene.whole):
+            regions = [scene.whole]
+        deeply = bool(regions) and now_s - deeply_s >= _DEEPLY_EVERY_S
+        if regions:
+            searched = scene
         if deeply:
             deeply_s = now_s
-        yield _Stretch(frames, end, search, deeply)
+            if regions == [scene.whole]:
+                whole_s = now_s
+        yield _Stretch(frames, end, regions, deeply)
 
 
 def _frames_by_stretch(clip: Clip, progress: Progress) -> Iterator[list[Frame]]:
@@ -172,14 +178,25 @@ def _frames_by_stretch(clip: Clip, progress: Progress) -> Iterator[list[Frame]]:
 
 
 def _search(stretch: _Stretch, locator: Locator) -> list[Ear]:
-    """Return the ears at a stretch's end.
+    """Return the ears at a stretch's end, but none that a region's own edge cuts."""
+    image, ears = stretch.end.image, []
+    for region in stretch.regions:
+        left, top, right, bottom = map(int, region)
+        part = np.ascontiguousarray(image[top:bottom, left:right])
+        for found in _search_deeply(part, locator) if stretch.deeply else locator.detect(part):
+            ear = replace(found, cx=found.cx + left, cy=found.cy + top)
+            shown = np.clip(ear.box().corners(), 0, image.shape[1::-1])
+            if (shown >= (left, top)).all() and (shown <= (right, bottom)).all():
+                ears.append(ear)
+    return ears
+
+
+def _search_deeply(image: Image, locator: Locator) -> list[Ear]:
+    """Return the ears of all sizes.
 
     In a photo, the locator passes over ears that are much smaller than one that it has found. In a
-    clip they are other people's, so a deep search hides what was found, and looks again.
+    clip they are other people's, so what was found is hidden, and it looks again.
     """
-    image = stretch.end.image
-    if not stretch.deeply:
-        return locator.detect(image) if stretch.search else []
     ears = found = locator.locate(image)
     while found:
         image = image.copy()
@@ -190,3 +207,7 @@ def _search(stretch: _Stretch, locator: Locator) -> list[Ear]:
         found = [ear for ear in new if not any(overlap(other, ear) for other in ears)]
         ears = ears + found
     return ears
+
+
+def _area(box: Box) -> float:
+    return (box.right - box.left) * (box.bottom - box.top)
