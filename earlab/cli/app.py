@@ -49,6 +49,11 @@ COMMANDS = {
         ("import", "labels:import_labels", "Read another tool's labels into a workspace."),
         ("export", "labels:export_labels", "Write a workspace's labels for another tool."),
         ("dataset", "labels:dataset", "Write a data set that is ready to train on."),
+        ("batch pack", "batch:pack", "Share images among annotators, as one file for each."),
+        ("batch open", "batch:unpack", "Make an annotator's workspace from a batch."),
+        ("batch return", "batch:hand_back", "Write a batch's labels, to be merged."),
+        ("batch merge", "batch:merge", "Merge annotators' work into a workspace."),
+        ("batch status", "batch:status", "Show each annotator's pace and agreement."),
         ("relink", "gallery:relink", "Find a workspace's missing images in a folder."),
     ],
     "Models": [
@@ -62,6 +67,7 @@ COMMANDS = {
     ],
 }
 _FAMILIES = {
+    "batch": "Share labelling among a team, with no server.",
     "case": "Open cases, and add exhibits and frames to them.",
     "gallery": "List, rename, merge and delete enrolled people.",
     "train": "Train a locator, a matcher or BSIF filters.",

@@ -1,5 +1,6 @@
 import gc
 import logging
+import sys
 import threading
 
 import numpy as np
@@ -10,7 +11,7 @@ from PySide6.QtWidgets import QApplication
 
 from earlab.gui.shell.window import MainWindow
 from earlab.workspace import Workspace
-from earlab.workspace.store import WAIT_S, wait_at_most
+from earlab.workspace.store import WAIT_S, Store, wait_at_most
 
 
 @pytest.fixture(autouse=True)
@@ -27,6 +28,28 @@ def no_leaks(qapp, caplog):
     assert [t for widget in widgets for t in widget.findChildren(QTimer) if t.isActive()] == []
     records = caplog.get_records("call")
     assert [record.exc_info for record in records if record.levelno >= logging.ERROR] == []
+
+
+@pytest.fixture(autouse=True)
+def no_waiting(monkeypatch):
+    """Fail a test in which the window's own thread uses the store, which may be locked or slow."""
+    connection, callers = Store._connection, set()
+
+    def watched(store):
+        frame = sys._getframe(1)
+        while frame and threading.current_thread() is threading.main_thread():
+            module = frame.f_globals.get("__name__", "")
+            if module.startswith("earlab.gui."):
+                callers.add(f"{module}.{frame.f_code.co_name}")
+            if not module.startswith(("earlab.workspace", "contextlib", "functools")):
+                break
+            frame = frame.f_back
+        return connection(store)
+
+    monkeypatch.setattr(Store, "_connection", watched)
+    yield
+    # These two open a workspace with a short wait: before there is a window, or in the user's home.
+    assert callers <= {f"earlab.gui.state.opening.{x}" for x in ("first_workspace", "leave_sample")}
 
 
 @pytest.fixture

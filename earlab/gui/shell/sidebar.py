@@ -23,6 +23,7 @@ from earlab.gui.state.app_state import AppState
 from earlab.gui.state.image_list import ImageStatus, Index
 from earlab.gui.widgets.basic import ElidedLabel, column, counted, to_qimage
 from earlab.gui.widgets.theme import GAP, colour, colours
+from earlab.workspace.labels.filters import split_filter
 
 _THUMBNAIL, _ROW, _KEPT = 44, 52, 400
 _UNREADABLE = ImageStatus("Cannot be read", "error")
@@ -40,8 +41,11 @@ class Sidebar(QWidget):
         super().__init__()
         self._app_state, listing = app_state, app_state.images
         self.thumbnails: OrderedDict[str, QImage] = OrderedDict()
-        self.filter = QLineEdit(placeholderText="Filter by name or status", clearButtonEnabled=True)
-        self.filter.textChanged.connect(listing.set_filter)
+        self.filter = QLineEdit(
+            placeholderText="Name, status or field:value", clearButtonEnabled=True
+        )
+        self.filter.textChanged.connect(self._apply_filter)
+        self.filter.setAccessibleName("Filter")
         self.filter.returnPressed.connect(self._take_first)
         # Unlike a list view, a table with rows of one height never visits the rows out of sight.
         self.table = table = _Table()
@@ -71,6 +75,20 @@ class Sidebar(QWidget):
         app_state.selection_changed.connect(self._follow)
         app_state.workspace_changed.connect(self.filter.clear)
         app_state.image_changed.connect(self._retry_thumbnail)
+
+    def _apply_filter(self, text: str) -> None:
+        """Filter by name and status at once, and by the labels' fields in a job."""
+        app_state, (plain, terms) = self._app_state, split_filter(text)
+        workspace = app_state.workspace
+        if terms:
+            app_state.jobs.start(
+                lambda _: workspace.labels.find(text),
+                partial(app_state.images.set_filter, plain),
+                lane=self.filter,
+            )
+        else:
+            app_state.jobs.cancel(self.filter)
+            app_state.images.set_filter(plain)
 
     def _take_first(self) -> None:
         for image_id in self._app_state.images.ids[:1]:

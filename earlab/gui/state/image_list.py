@@ -34,6 +34,7 @@ class ImageListModel(QAbstractListModel):
         self.statuses: dict[int, ImageStatus] = {}
         self.is_empty = False
         self._order: list[int] = []
+        self._among: set[int] | None = None
         self._filter, self._shared = "", 0
 
     def set_files(self, files: dict[int, ImageFile] | None) -> None:
@@ -52,9 +53,12 @@ class ImageListModel(QAbstractListModel):
         self._order = list(ids)
         self._arrange()
 
-    def set_filter(self, text: str) -> None:
-        """Keep the images whose path has this text, or whose status starts with it."""
-        self._filter = text.strip().casefold()
+    def set_filter(self, text: str, among: set[int] | None = None) -> None:
+        """Keep the images whose path has this text, or whose status starts with it.
+
+        With `among`, only those images are kept.
+        """
+        self._filter, self._among = text.strip().casefold(), among
         self._arrange()
 
     def set_statuses(self, statuses: Mapping[int, ImageStatus], replace: bool = False) -> None:
@@ -85,6 +89,8 @@ class ImageListModel(QAbstractListModel):
         ids = list(files)
         if self._order:
             ids = [each for each in dict.fromkeys(self._order + ids) if each in files]
+        if self._among is not None:
+            ids = [each for each in ids if each in self._among]
         if text:
             ids = [
                 each

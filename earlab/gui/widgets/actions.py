@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 from typing import NamedTuple, cast
 
-from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtCore import QEvent, QObject, QSize, Qt
 from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -17,17 +17,18 @@ from PySide6.QtWidgets import (
     QMainWindow,
     QMenu,
     QPlainTextEdit,
+    QScrollArea,
     QTextEdit,
     QWidget,
 )
 
-from earlab.gui.widgets.basic import Heading, PlainLabel, button, column, row
+from earlab.gui.widgets.basic import Heading, PlainLabel, button, column, panel, row
 from earlab.gui.widgets.theme import MARGIN
 
 _FIELDS = QLineEdit, QAbstractSpinBox, QComboBox, QTextEdit, QPlainTextEdit
 _COMMAND = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.MetaModifier
 _FIRST_MENUS, _LAST_MENU = ("File", "Edit", "View", "Ear"), "Help"
-_SHEET_ROWS = 24
+_SHEET_COLUMNS, _LARGEST_SHEET = 3, QSize(1340, 690)
 
 
 class Action(NamedTuple):
@@ -134,8 +135,11 @@ class HelpSheet(QDialog):
         self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         grids: list[QGridLayout] = []
-        for name, actions in _grouped(action for action in table if action.keys):
-            if not grids or grids[-1].rowCount() + len(actions) > _SHEET_ROWS:
+        groups = _grouped(action for action in table if action.keys)
+        rows = sum(len(actions) + 1 for _, actions in groups) / _SHEET_COLUMNS
+        for name, actions in groups:
+            is_full = grids and grids[-1].rowCount() + len(actions) / 2 > rows
+            if not grids or (is_full and len(grids) < _SHEET_COLUMNS):
                 grids.append(QGridLayout())
                 grids[-1].setHorizontalSpacing(MARGIN)
                 grids[-1].setVerticalSpacing(4)
@@ -148,7 +152,11 @@ class HelpSheet(QDialog):
                 grid.addWidget(PlainLabel(action.title.removesuffix("…")), line, 0)
                 grid.addWidget(PlainLabel(keys, "accent"), line, 1)
         columns = row(*(column(grid, None) for grid in grids), gap=3 * MARGIN)
-        self.setLayout(column(columns, row(None, button("Close", self.accept)), margin=2 * MARGIN))
+        area = QScrollArea(widgetResizable=True)
+        area.setFrameShape(QScrollArea.Shape.NoFrame)
+        area.setWidget(panel(columns))
+        self.setLayout(column(area, row(None, button("Close", self.accept)), margin=2 * MARGIN))
+        self.resize((columns.sizeHint() + QSize(6 * MARGIN, 8 * MARGIN)).boundedTo(_LARGEST_SHEET))
 
 
 def _grouped(table: Iterable[Action]) -> list[tuple[str, list[Action]]]:
