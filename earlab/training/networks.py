@@ -17,6 +17,7 @@ from earlab.core.files import write_atomically
 from earlab.core.progress import Progress, Step
 
 BACKBONE = "timm/resnet18.a1_in1k"
+BACKBONE_REVISION = "491b427b45c94c7fb0e78b5474cc919aff584bbf"
 _CHECKPOINT_STEPS = 100
 
 
@@ -55,7 +56,9 @@ class Trunk(nn.Module):
         self.layer2 = nn.Sequential(Residual(64, 128), Residual(128, 128))
         self.layer3 = nn.Sequential(Residual(128, 256))
         if pretrained:
-            weights = load_file(hf_hub_download(BACKBONE, "model.safetensors"))
+            weights = load_file(
+                hf_hub_download(BACKBONE, "model.safetensors", revision=BACKBONE_REVISION)
+            )
             self.load_state_dict({name: weights[name] for name in self.state_dict()})
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
