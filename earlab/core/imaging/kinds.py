@@ -28,7 +28,7 @@ _OTHER_PHOTO_START = re.compile(
     re.DOTALL,
 )
 # MP4 and QuickTime, AVI, Matroska, ASF, FLV, and MPEG's streams.
-_CLIP_START = re.compile(
+CLIP_START = re.compile(
     rb"....(ftyp|moov|mdat)|RIFF....AVI |\x1a\x45\xdf\xa3|\x30\x26\xb2\x75|FLV\x01|\0\0\0?\x01",
     re.DOTALL,
 )
@@ -54,7 +54,7 @@ def is_clip(path: PathLike) -> bool:
         return False
     if any(kind.match(start) for kind in (HEIF_START, TIFF_START, _OTHER_PHOTO_START)):
         return False
-    return bool(_CLIP_START.match(start)) or path.suffix.lower() not in PHOTO_SUFFIXES
+    return bool(CLIP_START.match(start)) or path.suffix.lower() not in PHOTO_SUFFIXES
 
 
 def _is_motion_jpeg(file: BinaryIO) -> bool:

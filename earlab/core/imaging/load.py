@@ -21,7 +21,7 @@ from earlab.core.errors import EarLabError, FileError
 from earlab.core.files import PathLike
 from earlab.core.imaging.deep import Source, decode_deep_png, find_tiff_picture
 from earlab.core.imaging.depth import to_8_bit
-from earlab.core.imaging.kinds import HEIF_START, JPEG_END, PHOTO_SUFFIXES, TIFF_START
+from earlab.core.imaging.kinds import CLIP_START, HEIF_START, JPEG_END, PHOTO_SUFFIXES, TIFF_START
 from earlab.core.outputs import write_output
 
 MAX_PIXELS = 250_000_000
@@ -243,12 +243,18 @@ def _opened(path: PathLike) -> Iterator[BinaryIO]:
 def _picture(file: BinaryIO) -> PIL.Image.Image:
     file.seek(0)
     formats: tuple[str, ...] = _FORMATS
-    if HEIF_START.match(file.read(16)):
+    start = file.read(16)
+    if HEIF_START.match(start):
         import pillow_heif
 
         pillow_heif.register_heif_opener()
         formats = ("HEIF", "AVIF")
-    picture = PIL.Image.open(file, formats=formats)
+    try:
+        picture = PIL.Image.open(file, formats=formats)
+    except PIL.UnidentifiedImageError as error:
+        if CLIP_START.match(start) and formats is _FORMATS:
+            raise EarLabError("a clip, and not a photo: search it, or add it to a case") from error
+        raise
     _check_size(*picture.size)
     return picture
 

@@ -48,8 +48,11 @@ def clip_probes(
 def track_probe(
     clip: Clip, track: Track, locator: Locator, progress: Progress = silent
 ) -> TrackProbe:
-    """Average the frames round a track's best moments, and fit the ear anew in each average."""
-    views, used = list[TrackView](), set[int]()
+    """Average the frames round a track's best moments, and fit the ear anew in each average.
+
+    The track that is returned has those better ellipses in the frames that were the anchors.
+    """
+    views, used, refitted = list[TrackView](), set[int](), dict[int, Ear]()
     for seen in track.ranked():
         if len(views) == _MOST_VIEWS or seen.quality < _LEAST_QUALITY * track.best.quality:
             break
@@ -62,4 +65,6 @@ def track_probe(
         average = average_ears(clip, ears, seen.index, track.pixel_aspect, progress)
         ear = locator.refit(average.image, replace(average.ear, side=track.side)).ear
         views.append(TrackView(average.image, ear, tuple(average.maps)))
-    return TrackProbe(track, views)
+        refitted[seen.index] = ear.transformed(average.maps[seen.index])
+    sightings = (replace(seen, ear=refitted.get(seen.index, seen.ear)) for seen in track.ears)
+    return TrackProbe(replace(track, ears=tuple(sightings)), views)

@@ -15,17 +15,17 @@ import earlab
 from earlab.core.errors import FileError
 from earlab.core.files import shipped
 from earlab.core.geometry import dice
-from earlab.core.imaging.kinds import is_clip
-from earlab.core.outputs import OutputRefused
 from earlab.core.imaging.find import find_images
+from earlab.core.imaging.kinds import is_clip
 from earlab.core.imaging.load import (
     encode_image,
     image_size,
-    load_image,
     load_as_first_logged,
+    load_image,
     load_reduced,
     save_image,
 )
+from earlab.core.outputs import OutputRefused
 from earlab.workspace.formats.manifest import read_manifest
 
 # How a camera stores upright pixels under each EXIF orientation.
@@ -160,6 +160,7 @@ def test_unreadable_files_name_the_cause(tmp_path, clean):
     huge = struct.pack(">IIBBBBB", 20_000, 20_000, 8, 0, 0, 0, 0)
     cases = {
         b"": "empty",
+        b"\0\0\0\x14ftypisom" + bytes(40): "a clip",
         b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 9 9\n": "not a JPEG",
         encode_image(clean, ".jpg")[:-200]: "cut short",
         encode_image(clean)[:-200]: "cut short",

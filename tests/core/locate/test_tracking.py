@@ -157,7 +157,9 @@ def test_frames_that_show_something_else_stay_out_of_an_average(film):
 
 
 def test_a_search_is_given_the_ears_of_every_video_track(film):
-    clip, _ = film([[(0, 100 + n, 80, 48)] for n in range(6)], empty_first=True)
+    clip, truth = film([[(0, 100 + n, 80, 48)] for n in range(6)], empty_first=True)
     [(track, [view])] = clip_probes(clip.path, load_locator())
     assert (clip.streams, track.stream, view.frames) == ((0, 1), 1, tuple(range(6)))
     assert dice(view.ear, load_locator().locate(view.image)[0]) > 0.9
+    assert track.best.ear.semi_minor == pytest.approx(view.ear.semi_minor)
+    assert dice(track.best.ear, truth[track.best.index][0]) > 0.85
