@@ -23,6 +23,9 @@ _OWN_FILES = re.compile(
 )
 """Paths from a workspace's folder."""
 
+_OWN_IMAGES = re.compile(r"(photos|frames)/.+", re.IGNORECASE | re.DOTALL)
+"""Where a workspace keeps a batch's photos and a clip's frames. New files may go there."""
+
 
 class OutputRefused(FileError):
     """An output that would replace a file that has to stay."""
@@ -101,10 +104,14 @@ def write_outputs(
 def _is_a_workspaces_own(path: Path) -> bool:
     if path.name.lower() == DATABASE:
         return True
-    return any(
-        _OWN_FILES.fullmatch(path.relative_to(folder).as_posix()) and (folder / DATABASE).exists()
-        for folder in path.parents
-    )
+    for pattern in (_OWN_FILES, _OWN_IMAGES):
+        if not pattern.search(path.as_posix()):  # Most paths need no look at their folders.
+            continue
+        for folder in path.parents:
+            is_named_so = pattern.fullmatch(path.relative_to(folder).as_posix())
+            if is_named_so and (folder / DATABASE).exists():
+                return pattern is _OWN_FILES or path.exists()
+    return False
 
 
 def _identity(path: PathLike) -> tuple[int, int] | None:

@@ -53,6 +53,13 @@ def test_a_users_files_may_lie_in_a_workspaces_folder(tmp_path):
         assert (tmp_path / name).read_bytes() == b"mine"
 
 
+def test_a_photo_that_a_workspace_holds_is_never_replaced(tmp_path):
+    Workspace(tmp_path).close()
+    write_output(tmp_path / "photos" / "1.jpg", b"photo")
+    with pytest.raises(OutputRefused, match="workspace's own"):
+        write_output(tmp_path / "photos" / "1.jpg", b"", force=True)
+
+
 def test_several_outputs_are_written_together_or_not_at_all(tmp_path):
     (tmp_path / "b").touch()
     for other in ("b", "x/../a"):
