@@ -7,7 +7,7 @@ import numpy as np
 
 from earlab.core.arrays import Array, Image, Points
 from earlab.core.geometry import Ellipse, transform_points
-from earlab.core.imaging.warp import resample
+from earlab.core.imaging.warp import BLANK, resample
 from earlab.core.normalize import square_view
 
 MARGIN = 1.5  # The square's side, in ear lengths.
@@ -20,9 +20,9 @@ class Alignment(NamedTuple):
     size: int
     to_images: tuple[Array, Array]
 
-    def view(self, which: int, image: Image) -> Image:
+    def view(self, which: int, image: Image, true_pixels: bool = False) -> Image:
         """Return the square of the questioned image (0) or the reference (1)."""
-        return resample(image, self.to_images[which], self.size, self.size)
+        return view_of(image, self.to_images[which], self.size, self.size, true_pixels)
 
     def to_image(self, which: int, points: Points) -> Points:
         """Map points from the square to an image."""
@@ -31,6 +31,55 @@ class Alignment(NamedTuple):
     def to_view(self, which: int, points: Points) -> Points:
         """Map points from an image to the square."""
         return transform_points(cv2.invertAffineTransform(self.to_images[which]), points)
+
+
+class Mark(NamedTuple):
+    """One place on both ears, in the pixels of each picture, and the worksheet row it is about."""
+
+    questioned: tuple[float, float]
+    reference: tuple[float, float]
+    note: str = ""
+    feature: str = ""
+
+
+class Pairing(NamedTuple):
+    """How a user has laid one reference on one questioned picture."""
+
+    marks: tuple[Mark, ...] = ()
+    mirror: bool = False
+    by_marks: bool = False
+
+    def points(self) -> Points:
+        """Return the marks as ``[pair, (questioned, reference), (x, y)]``."""
+        return np.array([mark[:2] for mark in self.marks], float).reshape(-1, 2, 2)
+
+    def alignment(self, questioned: Ellipse, reference: Ellipse) -> Alignment:
+        """Return the alignment of two ears under these choices."""
+        return align(questioned, reference, self.mirror, self.points() if self.by_marks else None)
+
+
+def view_of(
+    image: Image, to_image: Array, width: int, height: int, true_pixels: bool = False
+) -> Image:
+    """Return a view of an image, `BLANK` wherever it reaches past the image's edge.
+
+    Parameters
+    ----------
+    image : ndarray
+        Grey or RGB.
+    to_image : ndarray
+        The 2x3 map from the view to the image.
+    width, height : int
+        The view's size, in pixels.
+    true_pixels : bool
+        Whether each recorded pixel is shown as a block of its own value, with no interpolation.
+    """
+    if not true_pixels:
+        return resample(image, to_image, width, height, blank=True)
+    to_centres = to_image.copy()
+    to_centres[:, 2] += to_image[:, :2].sum(axis=1) / 2 - 0.5  # OpenCV puts them on whole numbers.
+    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(image, to_centres, (width, height), flags=flags, borderValue=(BLANK,) * 3)
 
 
 def align(

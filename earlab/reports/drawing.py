@@ -1,14 +1,18 @@
-"""The ear's diagram and the paired marks, painted alike in the window and in the report."""
+"""The ear's diagram and an examiner's marks, painted alike in the window and in the report."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
+from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF
 
 from earlab.core.arrays import Points
+from earlab.core.geometry import transform_points
+from earlab.workspace.cases.annotations import Annotation
+from earlab.workspace.cases.views import Tile
+from earlab.workspace.cases.worksheet import row_number
 
-MARK_COLOUR = "#f0e442"
+MARK_COLOUR, ANNOTATION_COLOUR, COVER_COLOUR = "#f0e442", "#56b4e9", "#cc79a7"
 DIAGRAM_SIZE = 132, 204
 # Points along the lines of a left ear, in a box of `DIAGRAM_SIZE`.
 _LINES = (
@@ -24,13 +28,28 @@ _LINES = (
     "106,41 102,48 111,55",
 )
 # Where each worksheet row's number goes. Rows about the whole ear have no place.
-_PLACES = {4: (32, 90), 5: (66, 12), 6: (113, 98), 7: (109, 44), 8: (91, 102), 9: (76, 45)}
-_PLACES |= {10: (57, 65), 11: (48, 45), 12: (104, 70), 13: (62, 114), 14: (26, 124)}
-_PLACES |= {15: (64, 143), 16: (42, 146), 17: (52, 175)}
+_PLACES = {
+    "Helix root": (32, 90),
+    "Upper helix": (66, 12),
+    "Rear helix": (113, 98),
+    "Darwin's tubercle": (109, 44),
+    "Antihelix stem": (91, 102),
+    "Superior crus": (76, 45),
+    "Inferior crus": (57, 65),
+    "Triangular fossa": (48, 45),
+    "Scapha": (104, 70),
+    "Concha": (62, 114),
+    "Tragus": (26, 124),
+    "Antitragus": (64, 143),
+    "Intertragic notch": (42, 146),
+    "Lobe": (52, 175),
+}
+_WHOLE_EAR = ("Overall shape", "Size and position", "Protrusion")
+_SHADE = QColor(0, 0, 0, 170)
 
 
 def paint_diagram(
-    painter: QPainter, box: QRectF, ink: QColor, paper: QColor, accent: QColor, chosen: int = 0
+    painter: QPainter, box: QRectF, ink: QColor, paper: QColor, accent: QColor, chosen: str = ""
 ) -> None:
     """Draw a left ear with the worksheet's numbers; the row `chosen` stands out."""
     scale = min(box.width() / DIAGRAM_SIZE[0], box.height() / DIAGRAM_SIZE[1])
@@ -39,33 +58,91 @@ def paint_diagram(
     painter.translate(box.center() - QPointF(*DIAGRAM_SIZE) * scale / 2)
     painter.scale(scale, scale)
     for index, line in enumerate(_LINES):
-        whole = index == 0 and 0 < chosen <= 3
+        whole = index == 0 and chosen in _WHOLE_EAR
         pen = QPen(accent if whole else ink, 2 if whole else 1.1, c=Qt.PenCapStyle.RoundCap)
         painter.strokePath(_curve(np.array([p.split(",") for p in line.split()], float)), pen)
-    for number, place in _PLACES.items():
-        fill, text = (accent, paper) if number == chosen else (paper, ink)
-        _badge(
-            painter, QPointF(*place), number, 6.5, fill, text, accent if number == chosen else ink
-        )
+    for feature, place in _PLACES.items():
+        colours = (accent, paper, accent) if feature == chosen else (paper, ink, ink)
+        _badge(painter, QPointF(*place), str(row_number(feature)), 6.5, *colours)
     painter.restore()
 
 
+def mark_letter(index: int) -> str:
+    """Return a paired mark's name: A to Z, then A2. Numbers stand for worksheet rows."""
+    turn, letter = divmod(index, 26)
+    return chr(ord("A") + letter) + (str(turn + 1) if turn else "")
+
+
 def paint_marks(painter: QPainter, points: Points | Sequence[Points], size: float = 1.0) -> None:
-    """Draw numbered rings, each number set off so that it hides nothing at the mark itself."""
+    """Draw lettered rings, each letter set off so that it hides nothing at the mark itself."""
+    for index, point in enumerate(points):
+        ring = QPainterPath()
+        ring.addEllipse(QPointF(*point), 5 * size, 5 * size)
+        _stroke(painter, ring, MARK_COLOUR, size)
+        _tag(painter, point + np.array([12, -12]) * size, mark_letter(index), MARK_COLOUR, size)
+
+
+def paint_tile(
+    painter: QPainter, tile: Tile, to_screen: Callable[[Points], Points], size: float = 1.0
+) -> None:
+    """Draw a picture's annotations, within its own part of the panel."""
+    (left, top), _, (right, bottom), _ = to_screen(tile.box.corners())
+    painter.save()
+    painter.setClipRect(
+        QRectF(left, top, right - left, bottom - top), Qt.ClipOperation.IntersectClip
+    )
+    for annotation in tile.shown.annotations:
+        points = to_screen(transform_points(tile.to_panel, np.array(annotation.points)))
+        paint_annotation(painter, annotation, points, size)
+    painter.restore()
+
+
+def paint_annotation(
+    painter: QPainter, annotation: Annotation, points: Points, size: float = 1.0
+) -> None:
+    """Draw an annotation at `points` of the painter, with the number of its worksheet row."""
+    colour = COVER_COLOUR if annotation.kind == "cover" else ANNOTATION_COLOUR
+    path, tag_at = QPainterPath(), points[0] + np.array([-12, -12]) * size
+    if annotation.kind == "point":
+        path.addEllipse(QPointF(*points[0]), 3 * size, 3 * size)
+    elif annotation.kind == "arrow":
+        tail, tip = points[0], points[-1]
+        back = (tail - tip) / max(float(np.hypot(*(tail - tip))), 1e-6) * size
+        across = np.array([-back[1], back[0]])
+        path.addPolygon(polygon([tail, tip]))
+        path.addPolygon(polygon([tip + 9 * back + 4 * across, tip, tip + 9 * back - 4 * across]))
+        tag_at = tail + 8 * back
+    else:
+        path.addPolygon(polygon(points))
+        path.closeSubpath()
+    if annotation.kind == "cover":
+        veil = QColor(colour)
+        veil.setAlpha(90)
+        painter.fillPath(path, veil)
+    _stroke(painter, path, colour, size)
+    if number := row_number(annotation.feature):
+        _tag(painter, tag_at, str(number), colour, size)
+
+
+def polygon(points: Points | Sequence[Points]) -> QPolygonF:
+    """Return ``[n, (x, y)]`` as Qt wants it."""
+    return QPolygonF([QPointF(x, y) for x, y in points])
+
+
+def _stroke(painter: QPainter, path: QPainterPath, colour: str, size: float) -> None:
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    colour, dark = QColor(MARK_COLOUR), QColor(0, 0, 0, 170)
-    for number, (x, y) in enumerate(points, 1):
-        painter.setBrush(Qt.BrushStyle.NoBrush)
-        for pen in (QPen(dark, 3 * size), QPen(colour, 1.4 * size)):
-            painter.setPen(pen)
-            painter.drawEllipse(QPointF(x, y), 5 * size, 5 * size)
-        _badge(painter, QPointF(x + 12 * size, y - 12 * size), number, 8 * size, dark, colour, dark)
+    for pen in (QPen(_SHADE, 3 * size), QPen(QColor(colour), 1.4 * size)):
+        painter.strokePath(path, pen)
+
+
+def _tag(painter: QPainter, at: Points, label: str, colour: str, size: float) -> None:
+    _badge(painter, QPointF(*at), label, 8 * size, _SHADE, QColor(colour), _SHADE)
 
 
 def _badge(
     painter: QPainter,
     at: QPointF,
-    number: int,
+    label: str,
     radius: float,
     fill: QColor,
     text: QColor,
@@ -79,7 +156,7 @@ def _badge(
     painter.setFont(font)
     painter.setPen(text)
     box = QRectF(at.x() - 2 * radius, at.y() - radius, 4 * radius, 2 * radius)
-    painter.drawText(box, Qt.AlignmentFlag.AlignCenter, str(number))
+    painter.drawText(box, Qt.AlignmentFlag.AlignCenter, label)
 
 
 def _curve(points: Points) -> QPainterPath:

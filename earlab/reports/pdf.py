@@ -1,15 +1,23 @@
-"""Setting simple HTML as a PDF, with Qt's text engine for its handling of every script."""
+"""Setting simple HTML as a PDF, with Qt's text engine for its handling of every script.
+
+Every length is in pixels of the page, at `_DPI`, and the typeface comes with EarLab's libraries.
+So the pages are the same on every system, whatever its screen and its fonts.
+"""
 
 import html
+import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
 
 from PySide6.QtCore import QBuffer, QEventLoop, QMarginsF, QRectF, QSizeF, Qt, QUrl
 from PySide6.QtGui import (
     QAbstractTextDocumentLayout,
     QColor,
     QFont,
+    QFontDatabase,
     QGuiApplication,
     QImage,
     QPageLayout,
@@ -22,20 +30,23 @@ from PySide6.QtGui import (
 
 from earlab.core.progress import Progress, Step
 
-WIDTH = 640  # Of the text, in the units of an <img> tag.
-_FOOTER = 34
+WIDTH, HEIGHT = 980, 1470  # Of the text.
+_DPI, _FOOTER = 144, 44
+_KEPT_WHOLE = 0.45  # The share of a page up to which a group moves on, sooner than be split.
+_FAMILY = "DejaVu Sans"
 _STYLE = """
-h1 { font-size: 20pt; font-weight: 600; margin-bottom: 2px; }
-h2 { font-weight: 600; color: #0b4f7c; margin-top: 18px; margin-bottom: 4px; }
-h3 { font-weight: 600; margin-top: 12px; margin-bottom: 3px; }
-p, li { margin-top: 3px; margin-bottom: 3px; }
-table { border-collapse: collapse; margin-top: 3px; margin-bottom: 5px; }
-td, th { padding: 2px 5px; vertical-align: top; }
-.grid { border-bottom: 1px solid #d0d4d9; }
-th { background-color: #eef1f4; font-weight: 600; text-align: left; }
-.muted { color: #5c646d; }
-.small { font-size: 7pt; }
-code { font-size: 7.5pt; }
+p, li { margin-top: 4px; margin-bottom: 4px; }
+.title { font-size: 34px; font-weight: 700; }
+.part { font-size: 27px; font-weight: 700; }
+.section { font-size: 20px; font-weight: 700; color: #0b4f7c; }
+.heading { font-weight: 700; }
+table { border-collapse: collapse; }
+td, th { padding: 3px 6px; vertical-align: top; }
+.grid { border-bottom: 1px solid #c8cdd3; }
+th { background-color: #eef1f4; font-weight: 700; text-align: left; }
+.muted { color: #545c65; }
+.small { font-size: 14px; }
+.tiny { font-size: 12px; }
 """
 
 
@@ -71,37 +82,98 @@ def table(
     return tag("table width=100%", top, *(line("td", row) for row in rows))
 
 
+def columns(widths: Sequence[int], *cells: object) -> Html:
+    """Return cells side by side, with no rules. `widths` are in percent."""
+    parts = (tag(f"td width={width}%", cell) for width, cell in zip(widths, cells, strict=True))
+    return tag("table width=100%", tag("tr", *parts))
+
+
+def section(*title: object) -> Html:
+    """Return a section's title."""
+    return tag("p class=section", *title)
+
+
 @contextmanager
 def fonts() -> Iterator[None]:
     """Give Qt's fonts the application that they need, with no display and no widgets."""
+    app = None
     if QGuiApplication.instance():
         QEventLoop()  # Gives a worker thread the dispatcher that the layout's timers ask for.
-        yield
-        return
-    # Elsewhere the native platform needs no display, and the offscreen one finds no fonts.
-    app = QGuiApplication(["earlab", *(["-platform", "offscreen"] * (sys.platform == "linux"))])
+    else:
+        if sys.platform == "win32":  # Off screen, Qt looks only here for other scripts' fonts.
+            os.environ.setdefault("QT_QPA_FONTDIR", str(Path(os.environ["SYSTEMROOT"], "Fonts")))
+        app = QGuiApplication(["earlab", "-platform", "offscreen"])
     try:
+        _add_fonts()
         yield
     finally:
-        app.shutdown()
+        if app:
+            app.shutdown()
+
+
+def font(pixels: int) -> QFont:
+    """Return the report's typeface. Call it inside `fonts`."""
+    made = QFont(_FAMILY)
+    made.setPixelSize(pixels)
+    made.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
+    made.setFeature(QFont.Tag.fromString("liga"), 0)  # A joined "ff" would spoil a copied hash.
+    return made
+
+
+class _Piece(NamedTuple):
+    """The part of a document that lies on a page: its line `start` goes at the page's `top`."""
+
+    document: QTextDocument
+    start: float
+    top: float
 
 
 class Pages:
-    """A document being put together. Make and use it inside `fonts`."""
+    """A document being put together, in type of `size` pixels. Make and use it inside `fonts`."""
 
-    def __init__(self) -> None:
-        self._parts: list[Html] = []
+    def __init__(self, size: int = 16) -> None:
+        self.size = size
+        self._pages: list[list[_Piece]] = [[]]
+        self._used = 0.0
         self._images: list[QImage] = []
 
-    def add(self, *parts: Html) -> None:
-        """Append markup."""
-        self._parts += parts
+    def __len__(self) -> int:
+        return len(self._pages)
 
-    def picture(self, image: QImage, width: int) -> Html:
-        """Return the markup that shows an image."""
+    def new_page(self) -> None:
+        """Go on at the top of a page."""
+        if self._pages[-1]:
+            self._pages.append([])
+        self._used = 0
+
+    def add(self, *parts: Html, gap: int = 14) -> None:
+        """Append a group after a `gap`. Unless it is long, it stays together on one page."""
+        document = self._document(text(*parts))
+        top, height = self._used + gap if self._used else 0, document.size().height()
+        if top + height > HEIGHT and (height < _KEPT_WHOLE * HEIGHT or top > 0.8 * HEIGHT):
+            self.new_page()
+            top = 0
+        if top + height <= HEIGHT:
+            self._pages[-1].append(_Piece(document, 0, top))
+            self._used = top + height
+            return
+        # Qt breaks the pages itself, below a blank that stands for what this page already holds.
+        blank = tag(f"p style='margin: 0; line-height: {round(top) + 1}px'", "\N{NO-BREAK SPACE}")
+        document = self._document(text(blank, *parts))
+        document.setPageSize(QSizeF(WIDTH, HEIGHT))
+        for number in range(document.pageCount()):
+            if number:
+                self.new_page()
+            self._pages[-1].append(_Piece(document, number * HEIGHT, 0))
+        end = document.documentLayout().blockBoundingRect(document.lastBlock()).bottom()
+        self._used = min(max(end - (document.pageCount() - 1) * HEIGHT, 1), HEIGHT)
+
+    def picture(self, image: QImage, width: int, height: int = HEIGHT // 3) -> Html:
+        """Return the markup that shows an image, as large as fits within a size."""
         self._images.append(image)
-        height = round(width * image.height() / image.width())
-        return Html(f"<img src='figure:{len(self._images)}' width={width} height={height}>")
+        size = QSizeF(image.size()).scaled(width, height, Qt.AspectRatioMode.KeepAspectRatio)
+        across, down = (max(1, round(side)) for side in (size.width(), size.height()))
+        return Html(f"<img src='figure:{len(self._images)}' width={across} height={down}>")
 
     def to_pdf(self, title: str, footer: str, progress: Progress) -> bytes:
         """Return A4 pages, each with the footer and its number."""
@@ -110,55 +182,60 @@ class Pages:
         writer = QPdfWriter(buffer)
         writer.setTitle(title)
         writer.setCreator("EarLab")
-        writer.setResolution(96)
+        writer.setResolution(_DPI)
         writer.setPageSize(QPageSize(QPageSize.PageSizeId.A4))
-        writer.setPageMargins(QMarginsF(20, 18, 20, 12), QPageLayout.Unit.Millimeter)
-        page = QSizeF(writer.width(), writer.height() - _FOOTER)
-        document = self._document(writer, page)
-        context = QAbstractTextDocumentLayout.PaintContext()
-        context.palette.setColor(QPalette.ColorRole.Text, QColor("black"))
+        writer.setPageMargins(QMarginsF(18.5, 17, 17, 10), QPageLayout.Unit.Millimeter)
         with QPainter(writer) as painter:
             painter.setRenderHint(QPainter.RenderHint.LosslessImageRendering)
-            for number in range(count := document.pageCount()):
-                progress(Step("Writing pages", number, count))
+            for number, pieces in enumerate(self._pages):
+                progress(Step("Writing pages", number, len(self)))
                 if number:
                     writer.newPage()
-                context.clip = QRectF(0, number * page.height(), page.width(), page.height())
-                painter.save()
-                painter.translate(0, -context.clip.top())
-                painter.setClipRect(context.clip)
-                document.documentLayout().draw(painter, context)
-                painter.restore()
-                _paint_footer(painter, page, footer, f"Page {number + 1} of {count}")
+                for piece in pieces:
+                    _paint_piece(painter, piece)
+                _paint_footer(painter, footer, f"Page {number + 1} of {len(self)}")
         return bytes(buffer.data().data())
 
-    def _document(self, writer: QPdfWriter, page: QSizeF) -> QTextDocument:
+    def _document(self, markup: Html) -> QTextDocument:
+        # Given a paint device, Qt would scale lengths by that device's DPI over the screen's.
         document = QTextDocument()
-        document.documentLayout().setPaintDevice(writer)
-        document.setDefaultFont(_font(9))
+        document.setDefaultFont(font(self.size))
         document.setUseDesignMetrics(True)
         document.setDefaultStyleSheet(_STYLE)
         document.setDocumentMargin(0)
+        document.setIndentWidth(24)
         for number, image in enumerate(self._images, 1):
             kind = QTextDocument.ResourceType.ImageResource
             document.addResource(kind, QUrl(f"figure:{number}"), image)
-        document.setHtml("".join(self._parts))
-        document.setPageSize(page)
+        document.setHtml(markup)
+        document.setTextWidth(WIDTH)
         return document
 
 
-def _font(points: float) -> QFont:
-    font = QFont()
-    font.setPointSizeF(points)
-    font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
-    font.setFeature(QFont.Tag.fromString("liga"), 0)  # A joined "ff" would spoil a copied hash.
-    return font
+def _add_fonts() -> None:
+    import matplotlib
+
+    if _FAMILY not in QFontDatabase.applicationFontFamilies(0):
+        for name in ("DejaVuSans.ttf", "DejaVuSans-Bold.ttf"):
+            path = Path(matplotlib.get_data_path(), "fonts", "ttf", name)
+            QFontDatabase.addApplicationFont(str(path))
 
 
-def _paint_footer(painter: QPainter, page: QSizeF, left: str, right: str) -> None:
+def _paint_piece(painter: QPainter, piece: _Piece) -> None:
+    context = QAbstractTextDocumentLayout.PaintContext()
+    context.palette.setColor(QPalette.ColorRole.Text, QColor("black"))
+    context.clip = QRectF(0, piece.start, WIDTH, HEIGHT - piece.top)
+    painter.save()
+    painter.translate(0, piece.top - piece.start)
+    painter.setClipRect(context.clip)
+    piece.document.documentLayout().draw(painter, context)
+    painter.restore()
+
+
+def _paint_footer(painter: QPainter, left: str, right: str) -> None:
     align = Qt.AlignmentFlag
-    painter.setFont(_font(7))
-    painter.setPen(QColor("#5c646d"))
-    box = QRectF(0, page.height(), page.width(), _FOOTER)
+    painter.setFont(font(13))
+    painter.setPen(QColor("#545c65"))
+    box = QRectF(0, HEIGHT, WIDTH, _FOOTER)
     painter.drawText(box, align.AlignLeft | align.AlignBottom, left)
     painter.drawText(box, align.AlignRight | align.AlignBottom, right)

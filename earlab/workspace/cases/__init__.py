@@ -1,10 +1,29 @@
-"""Case work: exhibits, examinations, a hash-chained log and the report."""
+"""Case work: people and exhibits, examinations, their verification, and a hash-chained log."""
 
-from earlab.workspace.cases.case import Case
-from earlab.workspace.cases.cases import MAX_NAME, Cases
+from earlab.core.align import Mark
+from earlab.workspace.cases.annotations import Annotation
+from earlab.workspace.cases.case import MAX_NAME, Case
+from earlab.workspace.cases.cases import Cases, CaseSummary
 from earlab.workspace.cases.examination import Examination
+from earlab.workspace.cases.exhibits import Exhibit, Person
 from earlab.workspace.cases.lineup import LineUp
-from earlab.workspace.cases.record import Exhibit, Mark
+from earlab.workspace.cases.template import ReportTemplate, read_template
 from earlab.workspace.cases.verify import Verification
+from earlab.workspace.cases.views import View
 
-__all__ = ["MAX_NAME", "Case", "Cases", "Examination", "Exhibit", "LineUp", "Mark", "Verification"]
+__all__ = [
+    "MAX_NAME",
+    "Annotation",
+    "Case",
+    "CaseSummary",
+    "Cases",
+    "Examination",
+    "Exhibit",
+    "LineUp",
+    "Mark",
+    "Person",
+    "ReportTemplate",
+    "Verification",
+    "View",
+    "read_template",
+]

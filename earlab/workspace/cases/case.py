@@ -1,54 +1,80 @@
-"""One case: its exhibits, and the steps that change what it holds."""
+"""One case: its people and exhibits, and the steps that change what it holds."""
 
-import hashlib
-import secrets
-from dataclasses import asdict, replace
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from earlab.core.arrays import Image
-from earlab.core.errors import EarLabError, FileError
-from earlab.core.files import PathLike, write_atomically
+from earlab.core.enhance import Enhancement
+from earlab.core.errors import EarLabError
+from earlab.core.files import PathLike
 from earlab.core.geometry import Ear
-from earlab.core.imaging.load import SUFFIXES, encode_image, load_image
-from earlab.core.normalize import normalize
+from earlab.core.names import Spellings, clean_name, same_name
 from earlab.core.progress import Progress, silent
-from earlab.workspace.cases import files, log
+from earlab.core.sample import Sample
+from earlab.workspace.cases import files, intake, log, searching, standing
+from earlab.workspace.cases.annotations import Annotation, covers_of, hidden_parts
 from earlab.workspace.cases.examination import Examination
+from earlab.workspace.cases.exhibits import ROLES, Custody, Exhibit, Person, Role
+from earlab.workspace.cases.exporting import Export, export_case
 from earlab.workspace.cases.lineup import LineUp
-from earlab.workspace.cases.record import CaseRecord, Exhibit, Role, read_record
+from earlab.workspace.cases.reading import ACTIONS, VERIFIERS_ACTIONS, read_record
+from earlab.workspace.cases.record import CaseRecord
 from earlab.workspace.cases.verify import Verification, verify_case
-from earlab.workspace.gallery import Probe
 from earlab.workspace.images import digest_file
 
 if TYPE_CHECKING:
     from earlab.core.imaging.video import Clip, Field
-    from earlab.core.locate.tracking import TrackedEar
+    from earlab.core.locate.tracks import Track, TrackedEar
     from earlab.workspace import Workspace
+    from earlab.workspace.cases.template import ReportTemplate
+    from earlab.workspace.gallery.records import EnrolledPhoto
+
+MAX_NAME = 200
 
 
 class Case:
     """A case as one operator works on it. Every step is stored in the log as it is taken."""
 
     def __init__(self, workspace: "Workspace", case_id: int, name: str, operator: str) -> None:
-        if not operator.strip():
-            raise EarLabError("every step needs an operator's name")
+        if not 0 < len(clean_name(operator)) <= MAX_NAME:
+            raise EarLabError(f"every step needs an operator's name, of 1 to {MAX_NAME} characters")
         self.workspace, self.id, self.name = workspace, case_id, name
-        self.operator = " ".join(operator.split())
         self.folder = workspace.folder / "cases" / str(case_id)
-        self._record = CaseRecord([])
+        self._operator = operator
+        self._record = CaseRecord()
+
+    @property
+    def operator(self) -> str:
+        """The name under which steps are logged, as this case first spelt it."""
+        return Spellings(self.record.operators).resolve(self._operator)
 
     @property
     def record(self) -> CaseRecord:
         """What the case holds now."""
         store, record = self.workspace.store, self._record
         if record.head != log.stored_head(store, self.id):
-            self._record = record = read_record(log.read_log(store, self.id))
+            last = record.entries[-1].number if record.entries else 0
+            more = log.read_log(store, self.id, last)
+            if more and more[0].hash == more[0].chained(record.head):
+                record = read_record(more, record)
+            else:  # What was read last has since been rolled back.
+                record = read_record(log.read_log(store, self.id))
+            self._record = record
         return record
 
     def log(self, action: str, **details: Any) -> int:
         """Add a step to the log, and return its number."""
-        return log.append(self.workspace.store, self.id, self.operator, action, details)
+        if action not in ACTIONS:
+            raise EarLabError(f"{action!r} is not a step of a case")
+        with self.workspace.store.transaction():
+            if self.record.is_blind_copy and action not in VERIFIERS_ACTIONS:
+                raise EarLabError(
+                    "a verifier's copy takes only the verifier's own findings: its exhibits, "
+                    "ellipses and ratios belong to the case itself"
+                )
+            log.append(self.workspace.store, self.id, self.operator, action, details)
+            return self.record.entries[-1].number  # An entry that cannot be read is rolled back.
 
     def amend(self, request: str, context: str) -> None:
         """Restate what was asked, and what the examiners were told. The old words stay logged."""
@@ -58,6 +84,51 @@ class Case:
         """Record something that a reader should know, such as having seen a score early."""
         self.log("disclose", text=text)
 
+    def add_person(self, role: Role, name: str = "", subject: str | None = None) -> Person:
+        """Add somebody in the questioned material or, with the role ``reference``, a suspect.
+
+        Parameters
+        ----------
+        role : "questioned" or "reference"
+        name : str
+            What the report calls them, such as "the man in the grey coat".
+        subject : str, optional
+            A suspect's name in the gallery and the population, if it is not `name`.
+        """
+        _check_role(role)
+        with self.workspace.store.transaction():
+            count = sum(person.role == role for person in self.record.people.values())
+            label = f"{'P' if role == 'questioned' else 'S'}{count + 1}"
+            return self._name_person(Person(label, role, name, subject))
+
+    def rename_person(self, label: str, name: str) -> None:
+        """Change what the report calls somebody."""
+        self._name_person(self.person(label)._replace(name=name))
+
+    def person(self, label_or_name: str, role: Role | None = None) -> Person:
+        """Return a person by label or by name. Given their `role`, a new name makes a new one."""
+        people = self.record.people
+        named = (
+            person
+            for person in people.values()
+            if role in (None, person.role)
+            and any(same_name(label_or_name, x) for x in (person.name, person.subject) if x)
+        )
+        found = people.get(label_or_name.strip().upper()) or next(named, None)
+        if found and role not in (None, found.role):
+            raise EarLabError(f"{found.title} has {found.role} exhibits, and not {role} ones")
+        if not (found := found or (role and self.add_person(role, label_or_name))):
+            known = ", ".join(person.title for person in people.values()) or "none"
+            raise EarLabError(f"there is no person {label_or_name!r}; the case has {known}")
+        return found
+
+    def suspect(self, subject: str) -> Person:
+        """Return the suspect who is this subject of the gallery, adding them if they are new."""
+        for person in self.record.people.values():
+            if person.role == "reference" and same_name(person.subject or person.name, subject):
+                return person
+        return self.add_person("reference", subject[:MAX_NAME], subject)
+
     def add(
         self,
         path: PathLike,
@@ -65,20 +136,81 @@ class Case:
         note: str = "",
         ear: Ear | None = None,
         progress: Progress = silent,
+        *,
+        person: str | None = None,
+        source: str = "",
+        seal: str = "",
+        captured: str = "",
     ) -> Exhibit:
-        """Copy in an image or a clip. An image's ear is located, unless `ear` gives it."""
-        if role not in ("questioned", "reference"):
-            raise EarLabError(f"an exhibit is questioned or reference, not {role!r}")
-        path = Path(path)
-        copy, sha256 = files.copy_in(path, self.folder, progress)
-        try:
-            if digest_file(copy).sha256 != sha256:
-                raise FileError(path, "its copy differs from it: the disk is failing")
-            image, facts = _inspect(copy, path, progress)
-            name = path.name.encode(errors="replace").decode()
-            return self._enter("receive", copy, sha256, role, name, image, ear, note=note, **facts)
-        finally:
-            copy.unlink(missing_ok=True)
+        """Copy in an image or a clip.
+
+        Parameters
+        ----------
+        path : path
+        role : "questioned" or "reference"
+        note, source, seal, captured : str
+            A remark, who supplied it, its seal number, and when it was recorded.
+        ear : Ear, optional
+            Without it, the image's plainly dominant ear is taken. If there is none, the exhibit
+            has no `ear` until `choose_ear` or `mark_ear` gives it one.
+        person : str, optional
+            The label or the name of whom it shows. A new name makes a new person.
+        """
+        _check_role(role)
+        sample = Sample(Path(path), None, ear.side if ear else None, ear)
+        filing = intake.Filing(role, person, Custody(source, seal, captured, note))
+        return intake.receive(self, sample, filing, progress)
+
+    def set_custody(self, label: str, **changes: str) -> None:
+        """Correct an exhibit's `source`, `seal`, `captured` or `note`."""
+        before = self.record.exhibit(label).custody
+        if (custody := before._replace(**changes)) != before:
+            self.log("custody", exhibit=label, custody=custody._asdict())
+
+    def assign(self, label: str, person: str | None) -> None:
+        """Say whom an exhibit shows."""
+        with self.workspace.store.transaction():
+            exhibit = self._in_use(label)
+            owner = self.person(person, exhibit.role).label if person else None
+            if owner != exhibit.person:
+                self.log("assign", exhibit=label, person=owner)
+
+    def withdraw(self, label: str, reason: str) -> None:
+        """Stop using an exhibit, and what was derived from it. Its file and its entries stay."""
+        if not reason.strip():
+            raise EarLabError("say why the exhibit is withdrawn: the report gives the reason")
+        self.log("withdraw", exhibit=self._in_use(label).label, reason=reason)
+
+    def tracks(
+        self,
+        label: str,
+        pixel_aspect: float | None = None,
+        progress: Progress = silent,
+        stream: int | None = None,
+    ) -> list["Track"]:
+        """Follow every ear through one video track of a clip."""
+        from earlab.core.locate.tracking import find_tracks
+
+        locator, clip = self.workspace.locator(), self.clip(label, progress, stream)
+        tracks = find_tracks(clip, locator, pixel_aspect, progress)
+        spans = [[x.side, x.first.index, x.last.index] for x in tracks]
+        self._log_scan(label, clip, pixel_aspect, count=len(spans), tracks=spans[:1000])
+        return tracks
+
+    def best_ears(
+        self,
+        label: str,
+        pixel_aspect: float | None = None,
+        progress: Progress = silent,
+        stream: int | None = None,
+    ) -> list["TrackedEar"]:
+        """Return a few views of every ear in a clip, ranked by size, sharpness and view."""
+        from earlab.core.locate.tracking import best_ears
+
+        locator, clip = self.workspace.locator(), self.clip(label, progress, stream)
+        found = best_ears(clip, locator, pixel_aspect=pixel_aspect, progress=progress)
+        self._log_scan(label, clip, pixel_aspect, frames=[seen.index for seen in found[:4000]])
+        return found
 
     def take_frame(
         self,
@@ -87,43 +219,91 @@ class Case:
         field: "Field | None" = None,
         pixel_aspect: float | None = None,
         ear: Ear | None = None,
+        *,
+        stream: int | None = None,
+        track: int | None = None,
+        person: str | None = None,
     ) -> Exhibit:
-        """Make an exhibit of a clip's frame; by default its first field, at the stated aspect."""
-        from earlab.core.imaging.video import DECODER
+        """Make an exhibit of a clip's frame; by default its first field, at the stated aspect.
 
-        clip = self.clip(label)
+        `ear` is the ear that is meant, such as ``track.ear_at(index)``, and `track` is then that
+        track's number, for the report. The frame shows `person`, or else the clip's person.
+        """
+        clip = self.clip(self._in_use(label).label, stream=stream)
         still = clip.still(clip.frame(index), field, pixel_aspect)
-        source = {"exhibit": label, "stated_aspect": clip.pixel_aspect}
-        source |= {name: getattr(still, name) for name in _FRAME_FACTS}
-        data, copy = encode_image(still.image), self.folder / f".{secrets.token_hex(6)}.partial"
-        name = f"Frame {index} of {label}" + f", {still.field} field" * (still.field != "whole")
-        role, sha256 = self.record.exhibit(label).role, hashlib.sha256(data).hexdigest()
-        try:
-            write_atomically(copy, data)
-            facts: dict[str, Any] = {"decoder": DECODER, "source": source, "suffix": ".png"}
-            return self._enter("take frame", copy, sha256, role, name, still.image, ear, **facts)
-        finally:
-            copy.unlink(missing_ok=True)
+        source = still.facts() | {"track": track}
+        return intake.derive(self, label, clip, still.image, ear, source, person)
 
-    def best_ears(
-        self, label: str, pixel_aspect: float | None = None, progress: Progress = silent
-    ) -> list["TrackedEar"]:
-        """Rank a clip's views of ears by size, sharpness and view."""
-        from earlab.core.locate.tracking import best_ears
+    def average(
+        self,
+        label: str,
+        track: "Track",
+        first: int,
+        last: int,
+        person: str | None = None,
+        progress: Progress = silent,
+    ) -> Exhibit:
+        """Register a track's frames from `first` to `last`, and make an exhibit of their mean."""
+        from earlab.core.locate.tracks import average_track
 
-        locator, clip = self.workspace.locator(), self.clip(label, progress)
-        found = best_ears(clip, locator, pixel_aspect=pixel_aspect, progress=progress)
-        settings = {"locator": locator.id, "pixel_aspect": pixel_aspect or clip.pixel_aspect}
-        self.log("scan", exhibit=label, frames=[seen.index for seen in found], **settings)
-        return found
+        clip = self.clip(self._in_use(label).label, progress, track.stream)
+        mean = average_track(clip, track, first, last, progress)
+        anchor = track.ear_at(mean.anchor.index)
+        source = mean.facts() | {"track": track.number, "anchor": anchor and anchor.values()}
+        return intake.derive(self, label, clip, mean.image, mean.ear, source, person)
 
     def mark_ear(self, label: str, ear: Ear) -> None:
-        """Set an exhibit's ear. If it has no side, the locator decides that."""
+        """Set an exhibit's ear, which supersedes results that rest on another.
+
+        If it has no side, the locator decides that.
+        """
         from earlab.core.locate.locator import with_side
 
-        if self.record.exhibit(label).is_clip or not ear.side:  # A clip has no image, and says so.
-            ear = with_side(self.image(label), ear)
-        self.log("mark ear", exhibit=label, ear=asdict(ear), locator=None)
+        ear = with_side(image := self.image(label), ear)
+        if not standing.same_ear(ear, self._in_use(label).ear):
+            self.log("mark ear", exhibit=label, **intake.ear_marking(self, image, ear, "ellipse"))
+
+    def choose_ear(self, label: str, number: int) -> None:
+        """Say which of an exhibit's `ears_found` is meant, counting from 1."""
+        found = self._in_use(label).ears_found
+        if not 1 <= number <= len(found):
+            raise EarLabError(f"{label} has {len(found)} ears to choose from, and no ear {number}")
+        marking = intake.ear_marking(self, self.image(label), found[number - 1], "chosen")
+        self.log("mark ear", exhibit=label, **marking)
+
+    def annotate(self, label: str, annotations: Iterable[Annotation]) -> None:
+        """Replace the operator's own drawings and masks on a picture."""
+        drawn = tuple(each.checked() for each in annotations)
+        if drawn != self.record.annotations.get((self._on_view(label), self.operator), ()):
+            self.log("annotate", exhibit=label, annotations=drawn)
+
+    def add_annotation(self, label: str, annotation: Annotation) -> None:
+        """Add one drawing or mask to the operator's own.
+
+        Masks replace the matcher's own view of what is hidden. So a picture's first mask comes
+        with masks of what the locator finds hidden, which the operator may then remove.
+        """
+        drawn = list(self.record.annotations.get((self._on_view(label), self.operator), ()))
+        ear = self.record.exhibit(label).ear
+        if annotation.kind == "cover" and ear and not covers_of(drawn):
+            drawn += hidden_parts(self.workspace.locator(), self.image(label), ear)
+        self.annotate(label, [*drawn, annotation])
+
+    def enhance(self, label: str, enhancement: Enhancement) -> Image:
+        """Set how the operator sees a picture, and return it so. No score ever uses the result."""
+        image = enhancement.apply(self.image(self._on_view(label)))
+        before = self.record.enhancements.get((label, self.operator))
+        if enhancement != (before.enhancement if before else Enhancement()):
+            made = {"pixels": files.pixel_hash(image), "library": files.ENHANCING_LIBRARY}
+            self.log("enhance", exhibit=label, settings=enhancement.to_json(), **made)
+        return image
+
+    def use_population(self, population_id: str | None) -> None:
+        """Weigh this case against a population that the workspace holds; None is its usual one."""
+        if population_id and not self.workspace.populations.get(population_id):
+            raise EarLabError(f"this workspace holds no population {population_id}")
+        if population_id != self.record.population:
+            self.log("population", population=population_id)
 
     def path(self, label: str) -> Path:
         """Return an exhibit's file, after checking its hash."""
@@ -136,115 +316,122 @@ class Case:
         return path
 
     def image(self, label: str) -> Image:
-        """Return an exhibit's picture."""
+        """Return an exhibit's picture, with no enhancement."""
         if self.record.exhibit(label).is_clip:
             raise EarLabError(f"{label} is a clip: take a frame from it first")
-        return load_image(self.path(label))
+        return files.read_picture(self.path(label), self.record.exhibit(label).pixels)
 
-    def clip(self, label: str, progress: Progress = silent) -> "Clip":
-        """Return an exhibit's video."""
+    def clip(self, label: str, progress: Progress = silent, stream: int | None = None) -> "Clip":
+        """Return one of an exhibit's video tracks; by default its main one."""
         from earlab.core.imaging.video import Clip
 
         if not self.record.exhibit(label).is_clip:
             raise EarLabError(f"{label} is an image, not a clip")
-        return Clip(self.path(label), progress)
+        return Clip(self.path(label), progress, stream)
 
     def ear(self, label: str) -> Ear:
         """Return an exhibit's ear, which must have been marked."""
-        if (ear := self.record.exhibit(label).ear) is None:
-            raise EarLabError(f"no ear is marked on {label}")
-        return ear
+        exhibit = self.record.exhibit(label)
+        if exhibit.ear is None:
+            advice = "choose one of those found" if exhibit.ears_found else "mark it"
+            raise EarLabError(f"no ear is marked on {label}: {advice}, or withdraw the exhibit")
+        return exhibit.ear
 
     def examine(self, questioned: str, reference: str | None = None) -> Examination:
-        """Return the operator's own examination of a questioned picture, or of a pair."""
+        """Return the operator's own examination of a questioned side, or of a pair of sides.
+
+        A side is a person, such as ``P1`` or ``S1``, with all their pictures; or one picture.
+        """
         return Examination(self, questioned, reference)
 
-    def search(self, label: str, top: int = 10, progress: Progress = silent) -> LineUp:
-        """Search the gallery with an exhibit, and return the candidates shuffled."""
-        gallery, probe = self.workspace.gallery, Probe(self.image(label), self.ear(label))
-        ranked = tuple(
-            x.entry.sample for x in gallery.search(probe, top, progress=progress).candidates
-        )
-        return self.log_search(label, LineUp(ranked, len(gallery.subjects())))
+    def search(
+        self, label: str, top: int = 10, progress: Progress = silent, method: str = "default"
+    ) -> LineUp:
+        """Search the gallery with a questioned side that is locked, and shuffle the candidates."""
+        return searching.search(self, label, top, method, progress)
 
-    def log_search(self, label: str, line_up: LineUp) -> LineUp:
-        """Record a search that was made with an exhibit, and return it ready for `decide`."""
-        self.record.exhibit(label)
-        matcher = self.workspace.matcher().id
-        entry = self.log("search", exhibit=label, matcher=matcher, **line_up.details())
-        return replace(line_up, entry=entry)
+    def candidate(self, line_up: LineUp, position: int) -> "EnrolledPhoto":
+        """Return the pixels to show at a position: the stored picture, if the photo has changed."""
+        return self.workspace.gallery.photo(line_up.reveal(position)[0])
 
     def decide(self, line_up: LineUp, position: int | None) -> Exhibit | None:
-        """Lock a blind review's choice, or None for "none of these"; it becomes a reference."""
-        if (search := self.record.searches.get(line_up.entry or 0)) is None or "choice" in search:
-            raise EarLabError("this line-up is not one of the case's, or is already decided")
-        if position is None:
-            self.log("review", search=line_up.entry, choice=None)
-            return None
-        chosen, rank = line_up.reveal(position)
-        exhibit = self.add(chosen.image, "reference", f"Subject {chosen.subject}", chosen.ear)
-        choice = {"exhibit": exhibit.label, "subject": chosen.subject, "rank": rank}
-        self.log("review", search=line_up.entry, choice=choice)
-        return exhibit
+        """Lock a blind review's choice, or None for "none of these"; it becomes a suspect's."""
+        return searching.decide(self, line_up, position)
+
+    def reveal(self) -> None:
+        """Log that the operator is about to see other examiners' findings, if there are new ones.
+
+        An opinion that they record afterwards is not blind. It is refused to an examiner who is
+        halfway through.
+        """
+        if not standing.unseen_findings(self.record, self.operator):
+            return
+        with self.workspace.store.transaction():
+            record, operator = self.record, self.operator
+            if sides := standing.unfinished(record, operator):
+                raise EarLabError(
+                    f"this would show another examiner's findings on {', '.join(sides)}, and "
+                    f"{operator} has not concluded yet"
+                )
+            self.log("reveal", examiners=standing.unseen_findings(record, operator))
 
     def verify(self, progress: Progress = silent) -> Verification:
         """Check the chain and the exhibits, and replay the processing."""
         return verify_case(self, progress)
 
-    def report(self, path: PathLike, progress: Progress = silent) -> None:
-        """Verify the case, and write its report as a PDF."""
+    def export(
+        self, path: PathLike, blind: bool = False, force: bool = False, progress: Progress = silent
+    ) -> Export:
+        """Write the case as one file or, if `blind`, a copy with no findings or context."""
+        return export_case(self, Path(path), blind, force, progress)
+
+    def report(
+        self,
+        path: PathLike,
+        progress: Progress = silent,
+        force: bool = False,
+        template: "ReportTemplate | None" = None,
+    ) -> None:
+        """Verify the case, and write its report as a PDF, in the workspace's template by default.
+
+        Without `force`, the only file that it replaces is an unchanged report of this case.
+        """
         from earlab.reports.case_report import write_report
 
-        write_report(self, Path(path), progress)
+        write_report(self, Path(path), progress, force, template)
 
-    def _enter(
-        self,
-        action: str,
-        copy: Path,
-        sha256: str,
-        role: Role,
-        name: str,
-        image: Image | None,
-        ear: Ear | None,
-        suffix: str = "",
-        **facts: Any,
-    ) -> Exhibit:
-        locator = None
-        if image is not None:
-            facts |= {"width": image.shape[1], "height": image.shape[0]}
-            facts["pixels"] = files.pixel_hash(image)
-            if ear:
-                normalize(image, ear, 8)  # Refuses an ellipse outside the picture.
-            else:
-                locator = self.workspace.locator()
-                ear = next(iter(locator.locate(image)), None)
-        size = copy.stat().st_size
-        with self.workspace.store.transaction():
-            label = f"{role[0].upper()}{len(self.record.with_role(role)) + 1}"
-            file = files.lasting_name(sha256, name + suffix)
-            exhibit = Exhibit(label, role, name, sha256, size, file, **facts)
+    def _name_person(self, person: Person) -> Person:
+        person = person._replace(name=clean_name(person.name))
+        if len(person.name) > MAX_NAME:
+            raise EarLabError(f"a person's name has at most {MAX_NAME} characters")
+        for other in self.record.people.values():
+            namesake = other.role == person.role and same_name(other.name, person.name)
+            if person.name and namesake and other.label != person.label:
+                raise EarLabError(f"the case already has {other.title}")
+        self.log("person", **person._asdict())
+        return person
+
+    def _in_use(self, label: str) -> Exhibit:
+        if (exhibit := self.record.exhibit(label)).withdrawn is not None:
+            raise EarLabError(f"{label} was withdrawn: {exhibit.withdrawn}")
+        return exhibit
+
+    def _on_view(self, label: str) -> str:
+        """Return the label of a picture that the operator may look at."""
+        if self._in_use(label).is_clip:
+            raise EarLabError(f"{label} is a clip: take a frame from it first")
+        if not self.record.may_see(label, self.operator):
+            raise EarLabError(f"lock the description of the questioned ear before seeing {label}")
+        return label
+
+    def _log_scan(self, label: str, clip: "Clip", pixel_aspect: float | None, **found: Any) -> None:
+        if not self.workspace.store.read_only:  # A scan changes nothing, so it may go unlogged.
+            settings = {"stream": clip.stream, "pixel_aspect": pixel_aspect or clip.pixel_aspect}
             self.log(
-                action,
-                **{key: value for key, value in asdict(exhibit).items() if value or value == 0},
+                "scan", exhibit=label, locator=self.workspace.locator().id, **settings, **found
             )
-            if ear:
-                self.log("mark ear", exhibit=label, ear=asdict(ear), locator=locator and locator.id)
-            files.keep(copy, file)
-        return replace(exhibit, ear=ear)
 
 
-_FRAME_FACTS = ("index", "time_s", "field", "pixel_aspect", "enlarged")
-
-
-def _inspect(copy: Path, source: Path, progress: Progress) -> tuple[Image | None, dict[str, Any]]:
-    """Decode the copy as the image or the clip that the source's name says it is."""
-    try:
-        if source.suffix.lower() in SUFFIXES:
-            return load_image(copy), {"decoder": files.IMAGE_DECODER}
-        from earlab.core.imaging.video import DECODER, Clip
-
-        clip = Clip(copy, progress)
-    except FileError as error:
-        raise FileError(source, error.cause) from error
-    width, height = clip.size
-    return None, {"width": width, "height": height, "frames": len(clip), "decoder": DECODER}
+def _check_role(role: str) -> None:
+    if role not in ROLES:
+        raise EarLabError(f"an exhibit is questioned or reference, not {role!r}")

@@ -7,16 +7,18 @@ from typing import Any
 
 from earlab.core.errors import EarLabError
 from earlab.core.sample import Sample
+from earlab.workspace.gallery import GalleryEntry
 
 
 @dataclass(frozen=True, slots=True)
 class LineUp:
     """The best candidates of a search among `gallery_size` people, and the seed of their order.
 
-    Show a reviewer the ears of `shown`, and nothing else until they have chosen one or none.
+    Show a reviewer the ears that `Case.candidate` gives, and nothing else until they have chosen
+    one or none.
     """
 
-    ranked: tuple[Sample, ...] = field(repr=False)
+    ranked: tuple[GalleryEntry, ...] = field(repr=False)
     gallery_size: int
     seed: int = field(default_factory=lambda: secrets.randbits(32))
     entry: int | None = None  # Of the search, in a case's log.
@@ -31,9 +33,9 @@ class LineUp:
     def shown(self) -> list[Sample]:
         """The candidates in the reviewer's order, without their subjects."""
         candidates = (self.ranked[index] for index in self.order)
-        return [Sample(each.image, None, each.side, each.ellipse) for each in candidates]
+        return [Sample(each.image, None, each.side, each.ear) for each in candidates]
 
-    def reveal(self, position: int) -> tuple[Sample, int]:
+    def reveal(self, position: int) -> tuple[GalleryEntry, int]:
         """Return the candidate shown at a position (from 0), with its rank (from 1)."""
         if not 0 <= position < len(self.ranked):
             raise EarLabError(f"the line-up has positions 0 to {len(self.ranked) - 1}")

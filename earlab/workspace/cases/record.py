@@ -1,138 +1,104 @@
-"""What a case holds, read from its log. Nothing else is stored, so the chain covers everything."""
+"""What a case holds, as of one log entry. Nothing else is stored, so the chain covers it all."""
 
-import json
-from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass, field
+from itertools import product
+from typing import Any
 
-import numpy as np
-
-from earlab.core.align import Alignment, align
 from earlab.core.errors import EarLabError
-from earlab.core.geometry import Ear
-from earlab.core.likelihood.calibration import LikelihoodRatio
+from earlab.workspace.cases.annotations import Annotation, Outline, cover_hash, covers_of
+from earlab.workspace.cases.exhibits import ROLES, Exhibit, Person, Role
+from earlab.workspace.cases.findings import (
+    Analysis,
+    Comparison,
+    Enhancing,
+    Figure,
+    Inputs,
+    Pair,
+    PictureInput,
+    Reconciliation,
+    ScoringModels,
+)
 from earlab.workspace.cases.log import LogEntry
-
-Role = Literal["questioned", "reference"]
-
-
-@dataclass(frozen=True, slots=True)
-class Exhibit:
-    """A file as it was received, or a frame taken from one.
-
-    `pixels` is a hash of the decoded picture, and None for a clip. `source` gives a frame's clip,
-    index, timestamp, field, pixel aspect, and how many times its rows were `enlarged`.
-    """
-
-    label: str
-    role: Role
-    name: str
-    sha256: str
-    bytes: int
-    file: str
-    width: int
-    height: int
-    decoder: str
-    pixels: str | None = None
-    frames: int | None = None
-    source: dict[str, Any] | None = None
-    note: str = ""
-    ear: Ear | None = None
-
-    @property
-    def is_clip(self) -> bool:
-        """Whether this is a video."""
-        return self.pixels is None
-
-    @property
-    def enlarged(self) -> float:
-        """How many times taller the picture is than it was recorded."""
-        return float(self.source["enlarged"]) if self.source else 1.0
-
-
-class WorksheetRow(NamedTuple):
-    """A worksheet row's comparison."""
-
-    outcome: str = ""
-    reference: str = ""
-    note: str = ""
-
-
-class Mark(NamedTuple):
-    """One place on both ears, in the pixels of each exhibit."""
-
-    questioned: tuple[float, float]
-    reference: tuple[float, float]
-    note: str = ""
-
-
-class Conclusion(NamedTuple):
-    """An opinion, as a key of `CONCLUSIONS`."""
-
-    level: str
-    reasons: str
-    time: str
-    after_score: bool
-
-
-class Scoring(NamedTuple):
-    """A score with its ratio, and the ellipses that it came from."""
-
-    weight: LikelihoodRatio
-    ears: tuple[Ear, Ear]
-    matcher: str
-    entry: int
-
-
-@dataclass
-class Analysis:
-    """One examiner's description of a questioned ear. `late` rows were changed after locking."""
-
-    notes: dict[str, str] = field(default_factory=dict)
-    locked: str | None = None
-    late: set[str] = field(default_factory=set)
-
-
-@dataclass
-class Comparison:
-    """One examiner's work on a pair. `late` rows were changed after concluding."""
-
-    rows: dict[str, WorksheetRow] = field(default_factory=dict)
-    late: set[str] = field(default_factory=set)
-    marks: tuple[Mark, ...] = ()
-    mirror: bool = False
-    by_marks: bool = False
-    reasons: str = ""
-    conclusions: list[Conclusion] = field(default_factory=list)
-    scorings: list[Scoring] = field(default_factory=list)
-
-    def alignment(self, questioned: Ear, reference: Ear) -> Alignment:
-        """Return the pair's alignment, as the examiner has set it."""
-        pairs = np.array([mark[:2] for mark in self.marks]) if self.by_marks else None
-        return align(questioned, reference, self.mirror, pairs)
+from earlab.workspace.cases.worksheet import CLOSED
 
 
 @dataclass
 class CaseRecord:
-    """A case as of one entry. Treat it as read-only.
+    """A case's state. Treat it as read-only: each step gives a new one, so any thread may read it.
 
-    `analyses` is keyed by (questioned, examiner) and `comparisons` by (questioned, reference,
-    examiner). `searches` are keyed by their entry, and gain a ``choice`` once reviewed.
+    A *side* of a comparison is a person's label, which stands for all their pictures, or the label
+    of a single picture. Exhibits and their ellipses are shared. All else is one examiner's own.
+
+    Attributes
+    ----------
+    analyses : dict
+        By (side, examiner).
+    comparisons : dict
+        By (questioned side, reference side, examiner).
+    annotations, enhancements : dict
+        By (exhibit, examiner). `enhancings` holds every one that was made, for replay.
+    covers : dict
+        Every mask that was ever drawn, by its hash, so that earlier scores replay.
+    searches : dict
+        By log entry. One gains a ``choice`` when it is reviewed.
+    population : str or None
+        The population that was chosen for this case, in place of the workspace's.
+    models : ScoringModels or None
+        What the latest score was made with.
+    last_finding, last_reveal : dict
+        For each operator, the entry of their latest finding, and of their latest sight of others'.
+    saw_score : set
+        Operators who saw a score before the case was opened.
+    reveals_logged : bool
+        False if findings were entered with EarLab 0.1.0, which did not log who read a report.
+    sent : set
+        The last hash of each verifier's copy, as it was sent.
+    merged : dict
+        The numbers here of the entries that came back from those, by the hashes that they had.
+    remote_examiners : set
+        Who wrote those entries.
     """
 
-    entries: list[LogEntry]
-    about: dict[str, str] = field(default_factory=dict)
+    entries: list[LogEntry] = field(default_factory=list)
+    about: dict[str, Any] = field(default_factory=dict)
+    operators: dict[str, None] = field(default_factory=dict)
+    people: dict[str, Person] = field(default_factory=dict)
     exhibits: dict[str, Exhibit] = field(default_factory=dict)
     analyses: dict[tuple[str, str], Analysis] = field(default_factory=dict)
     comparisons: dict[tuple[str, str, str], Comparison] = field(default_factory=dict)
+    annotations: dict[tuple[str, str], tuple[Annotation, ...]] = field(default_factory=dict)
+    enhancements: dict[tuple[str, str], Enhancing] = field(default_factory=dict)
+    enhancings: list[Enhancing] = field(default_factory=list)
+    covers: dict[str, list[Outline]] = field(default_factory=dict)
+    figures: dict[int, Figure] = field(default_factory=dict)
+    reconciliations: dict[Pair, Reconciliation] = field(default_factory=dict)
     searches: dict[int, dict[str, Any]] = field(default_factory=dict)
     disclosures: list[tuple[str, str]] = field(default_factory=list)
+    population: str | None = None
+    models: ScoringModels | None = None
+    last_finding: dict[str, int] = field(default_factory=dict)
+    last_reveal: dict[str, int] = field(default_factory=dict)
+    saw_score: set[str] = field(default_factory=set)
+    reveals_logged: bool = True
+    sent: set[str] = field(default_factory=set)
+    merged: dict[str, int] = field(default_factory=dict)
+    remote_examiners: set[str] = field(default_factory=set)
 
     @property
     def head(self) -> str:
         """The last entry's hash, which stands for the whole case."""
         return self.entries[-1].hash if self.entries else ""
+
+    @property
+    def origin(self) -> str:
+        """The first entry's hash, which every copy of the case shares."""
+        return self.entries[0].hash if self.entries else ""
+
+    @property
+    def is_blind_copy(self) -> bool:
+        """Whether this is the copy that a verifier was sent, and not the case itself."""
+        return bool(self.about.get("blind"))
 
     def exhibit(self, label: str) -> Exhibit:
         """Return an exhibit by a label such as ``Q1``."""
@@ -142,83 +108,103 @@ class CaseRecord:
         return self.exhibits[label]
 
     def with_role(self, role: Role) -> list[Exhibit]:
-        """Return the questioned exhibits, or the references."""
+        """Return the questioned exhibits, or the references, with any that were withdrawn."""
         return [exhibit for exhibit in self.exhibits.values() if exhibit.role == role]
 
-    def pairs(self) -> dict[tuple[str, str], dict[str, Comparison]]:
-        """Return each pair's comparisons by examiner, the first examiner's first."""
-        pairs: dict[tuple[str, str], dict[str, Comparison]] = defaultdict(dict)
-        for (questioned, reference, examiner), comparison in self.comparisons.items():
-            pairs[questioned, reference][examiner] = comparison
-        return dict(pairs)
+    def role_of(self, side: str) -> Role:
+        """Return the role of a person or an exhibit."""
+        if found := self.people.get(side) or self.exhibits.get(side):
+            return found.role
+        known = ", ".join([*self.people, *self.exhibits]) or "none"
+        raise EarLabError(f"there is no person or exhibit {side}; the case has {known}")
 
-    def hidden_from(self, examiner: str) -> list[str]:
-        """Return the questioned exhibits that others have worked on and `examiner` is still at."""
-        started = {label for label, name in self.analyses if name == examiner}
-        own = [(q, c) for (q, _, name), c in self.comparisons.items() if name == examiner]
-        finished = {q for q, c in own if c.conclusions} - {q for q, c in own if not c.conclusions}
-        return sorted((started - finished) & {q for q, name in self.analyses if name != examiner})
+    def title(self, side: str) -> str:
+        """Return a side's label, with the person's name if there is one."""
+        return self.people[side].title if side in self.people else side
 
+    def pictures(self, side: str) -> list[Exhibit]:
+        """Return the still pictures that a side stands for, but for those withdrawn."""
+        return [
+            exhibit
+            for exhibit in self.exhibits.values()
+            if side in (exhibit.person, exhibit.label)
+            and not exhibit.is_clip
+            and exhibit.withdrawn is None
+        ]
 
-def read_record(entries: Iterable[LogEntry]) -> CaseRecord:
-    """Apply a log's entries in order. An action that this version does not know changes nothing."""
-    record = CaseRecord(list(entries))
-    for entry in record.entries:
-        try:
-            _apply(record, entry, json.loads(entry.details))
-        except (ValueError, LookupError, TypeError, AttributeError, EarLabError) as error:
-            raise EarLabError(f"log entry {entry.number} is damaged: run earlab verify") from error
-    return record
+    def sides(self, role: Role) -> list[str]:
+        """Return the people who have pictures, and then the pictures that belong to nobody."""
+        people = [person.label for person in self.people.values() if person.role == role]
+        loose = [exhibit.label for exhibit in self.with_role(role) if not exhibit.person]
+        return [side for side in people + loose if self.pictures(side)]
 
+    def pairs(self) -> list[Pair]:
+        """Return the comparisons that the case calls for.
 
-def _apply(record: CaseRecord, entry: LogEntry, details: dict[str, Any]) -> None:
-    match entry.action:
-        case "open" | "amend":
-            record.about |= details
-        case "receive" | "take frame":
-            record.exhibits[details["label"]] = Exhibit(**details)
-        case "mark ear":
-            exhibit = record.exhibits[details["exhibit"]]
-            record.exhibits[exhibit.label] = replace(exhibit, ear=Ear(**details["ear"]))
-        case "disclose":
-            record.disclosures.append((entry.operator, details["text"]))
-        case "search":
-            record.searches[entry.number] = details | {"operator": entry.operator}
-        case "review":
-            record.searches[details["search"]] |= {"choice": details["choice"]}
-        case "describe" | "lock":
-            key = details["questioned"], entry.operator
-            analysis = record.analyses.setdefault(key, Analysis())
-            if entry.action == "lock":
-                analysis.locked = entry.time
-                return
-            analysis.notes[details["feature"]] = details["text"]
-            if analysis.locked:
-                analysis.late.add(details["feature"])
-        case "compare" | "mark up" | "align" | "draft" | "conclude" | "score":
-            pair = details["questioned"], details["reference"], entry.operator
-            _apply_to_pair(record.comparisons.setdefault(pair, Comparison()), entry, details)
+        These are each questioned person with each suspect, and any other pair that was begun.
+        """
+        sides = [self.sides(role) for role in ROLES]
+        people = ([side for side in each if side in self.people] for each in sides)
+        begun = [*self.about.get("pairs", ()), *(key[:2] for key in self.comparisons)]
+        pairs = [(first, second) for first, second in (*product(*people), *begun)]
+        return list(dict.fromkeys(pairs or product(sides[0], sides[1])))
 
+    def examiners(self, pair: Pair) -> list[str]:
+        """Return who has worked on a pair, in the order in which they first concluded."""
+        work = {key[2]: each for key, each in self.comparisons.items() if key[:2] == pair}
 
-def _apply_to_pair(comparison: Comparison, entry: LogEntry, details: dict[str, Any]) -> None:
-    match entry.action:
-        case "compare":
-            row = WorksheetRow(details["outcome"], details["text"], details["note"])
-            comparison.rows[details["feature"]] = row
-            if comparison.conclusions:
-                comparison.late.add(details["feature"])
-        case "mark up":
-            comparison.marks = tuple(Mark(tuple(q), tuple(r), n) for q, r, n in details["marks"])
-        case "align":
-            comparison.mirror, comparison.by_marks = details["mirror"], details["by_marks"]
-        case "draft":
-            comparison.reasons = details["reasons"]
-        case "conclude":
-            comparison.reasons = details["reasons"]
-            opinion = details["level"], details["reasons"], entry.time, bool(comparison.scorings)
-            comparison.conclusions.append(Conclusion(*opinion))
-        case "score":
-            first, second = (Ear(**ear) for ear in details["ears"])
-            weight = LikelihoodRatio.from_json(details["weight"])
-            scoring = Scoring(weight, (first, second), details["matcher"], entry.number)
-            comparison.scorings.append(scoring)
+        def first_conclusion(name: str) -> float:
+            return min((each.entry for each in work[name].conclusions), default=float("inf"))
+
+        return sorted(work, key=first_conclusion)
+
+    def analysis(self, side: str, examiner: str) -> Analysis:
+        """Return an examiner's description of a side, which may be empty."""
+        return self.analyses.get((side, examiner), Analysis())
+
+    def comparison(self, pair: Pair, examiner: str) -> Comparison:
+        """Return an examiner's work on a pair, which may be none."""
+        return self.comparisons.get((*pair, examiner), Comparison())
+
+    def has_locked(self, label: str, examiner: str) -> bool:
+        """Say whether an examiner has locked a description of a side, or of a picture's person."""
+        person = self.exhibits[label].person if label in self.exhibits else None
+        return any(self.analysis(side, examiner).locked for side in (label, person) if side)
+
+    def may_see(self, label: str, examiner: str) -> bool:
+        """Say whether an exhibit may be shown: a reference, only once a description is locked."""
+        locks = (each.locked for (_, name), each in self.analyses.items() if name == examiner)
+        return self.role_of(label) == "questioned" or any(locks)
+
+    def inputs(self, sides: Iterable[str], examiner: str) -> Inputs:
+        """Return the pictures of some sides as they now are, with that examiner's masks."""
+        inputs = {}
+        for side in sides:
+            for exhibit in self.pictures(side):
+                covers = covers_of(self.annotations.get((exhibit.label, examiner), ()))
+                inputs[exhibit.label] = PictureInput(
+                    exhibit.pixels, exhibit.ear, cover_hash(covers)
+                )
+        return inputs
+
+    def ratings(self, pair: Pair, examiner: str) -> dict[str, dict[str, str]]:
+        """Return an examiner's answers to the `CLOSED` rows, by side.
+
+        What was said of a person holds for each of their pictures, and the other way round.
+        """
+        pictures = [exhibit for side in pair for exhibit in self.pictures(side)]
+        related = [*pair, *(x.label for x in pictures), *(x.person for x in pictures if x.person)]
+        ratings = {}
+        for side in related:
+            notes = self.analysis(side, examiner).notes
+            if answers := {row: notes[row] for row in CLOSED if notes.get(row)}:
+                ratings[side] = answers
+        return ratings
+
+    def suspects_names(self) -> set[str]:
+        """Return every name that the case gives to a suspect."""
+        suspects = (person for person in self.people.values() if person.role == "reference")
+        names = {name for person in suspects for name in (person.name, person.subject) if name}
+        notes = (exhibit.note for exhibit in self.exhibits.values())
+        # This is how EarLab 0.1.0 noted whom a reference from the gallery shows.
+        return names | {x.removeprefix("Subject ") for x in notes if x.startswith("Subject ")}

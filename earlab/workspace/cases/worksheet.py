@@ -1,10 +1,15 @@
 """What an examiner records: the worksheet's rows, their outcomes, and the conclusion's scale."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
+
+from earlab.core.errors import EarLabError
+from earlab.core.likelihood.evidence import OCCLUSIONS, SUITABILITIES
+from earlab.core.names import same_name
 
 
 class Feature(NamedTuple):
-    """One row. `typical` values are offered, but any text is allowed."""
+    """One row. `typical` values are offered, and any text is allowed unless it is `CLOSED`."""
 
     name: str
     meaning: str
@@ -21,8 +26,8 @@ def _table(text: str) -> tuple[Feature, ...]:
 IMAGING = _table("""
 Quality | Sharpness, light and compression | good, fair, poor
 Pose | Where the camera stands | profile, from the front, from behind, from above, from below
-Occlusion | How much is hidden; heavy withholds the ratio | none, partial, heavy
-Suitability | Whether a comparison is worth making | suitable, limited, unsuitable
+Occlusion | How much is hidden; heavy, or over half, withholds the ratio | none, partial, heavy
+Suitability | For comparing; unsuitable withholds the ratio | suitable, limited, unsuitable
 """)
 
 FEATURES = _table("""
@@ -47,7 +52,11 @@ Piercings | Number and place | none, hole, jewellery, stretched
 Marks | Kind and place | none, mole, scar, pit, tag, hair, tattoo, injury
 """)
 
-OUTCOMES = ("similar", "different", "not visible")
+CLOSED: dict[str, tuple[str, ...]] = {"Occlusion": OCCLUSIONS, "Suitability": SUITABILITIES}
+"""The rows that decide whether a ratio is given, and so take only their listed values."""
+
+NOT_VISIBLE = "not visible"
+OUTCOMES = ("similar", "different", NOT_VISIBLE)
 
 CONCLUSIONS = {
     "+3": "Strong support for the same person",
@@ -59,3 +68,24 @@ CONCLUSIONS = {
     "-3": "Strong support for different people",
     "unsuitable": "The images are unsuitable for comparison",
 }
+
+
+def one_of(value: str, choices: Iterable[str], kind: str) -> str:
+    """Return the choice that `value` spells, in any letter case, or say what the choices are."""
+    choices = list(choices)
+    for choice in choices:
+        if same_name(choice, value):
+            return choice
+    raise EarLabError(f"{value!r} is not {kind}: choose from {', '.join(choices)}")
+
+
+def conclusion_level(level: str | int) -> str:
+    """Return the key of `CONCLUSIONS` for a number from -3 to +3, or for "unsuitable"."""
+    if isinstance(level, int):
+        level = f"{level:+}" if level else "0"
+    return one_of(level.replace("−", "-"), CONCLUSIONS, "a conclusion")
+
+
+def row_number(feature: str) -> int:
+    """Return a feature's number on the worksheet and its diagram, or 0 if it has none."""
+    return next((number for number, row in enumerate(FEATURES, 1) if row.name == feature), 0)

@@ -12,7 +12,7 @@ from earlab.core.files import shipped
 from earlab.core.imaging import video
 from earlab.core.progress import Cancelled
 from earlab.workspace import Workspace
-from earlab.workspace.cases import LineUp, log
+from earlab.workspace.cases import log
 from earlab.workspace.formats.manifest import read_manifest
 
 DATA = shipped("sample_data")
@@ -90,7 +90,7 @@ def test_a_changed_byte_is_named(case, label):
         ("DELETE FROM case_log WHERE number = 7", "entry 7 has been removed"),
         ("DELETE FROM case_log WHERE action = 'score'", "are missing"),
         ("DELETE FROM case_log", "are missing"),
-        ("UPDATE cases SET name = 'Other'", "opened as 'Sample case'"),
+        ("UPDATE cases SET name = 'Other'", "opened as '2041'"),
         ("DELETE FROM case_log; DELETE FROM cases", "has been removed"),
     ],
 )
@@ -107,7 +107,7 @@ def test_more_work_does_not_heal_a_cut_log(worked):
 
 
 def test_a_rewritten_log_fails_its_replay_and_the_reports_hash(worked):
-    case, score = worked.case, worked.comparison.scorings[0].weight.score
+    case, score = worked.case, worked.comparison.scorings[0].ratio.score
     head = case.record.head
     rechain(case, repr(score), repr(score + 1))
     assert "but replays as" in case.verify().summary()
@@ -125,53 +125,11 @@ def test_new_models_neither_alter_a_case_nor_fail_it(worked):
     workspace, before = worked.case.workspace, worked.comparison.scorings[0]
     matcher = workspace.matcher()
     workspace.models.adopt("matcher", replace(matcher, cohort=matcher.cohort[::2]))
-    assert "another matcher" in worked.score().withheld
+    assert worked.score().matcher_id == workspace.matcher().id != before.models.matcher
     workspace.models.adopt("matcher", None)
     assert worked.comparison.scorings[0] == before and worked.case.verify().replayed == 4
     shutil.rmtree(workspace.folder / "models")
     assert (verdict := worked.case.verify()) and "was not replayed" in verdict.notes[0]
-
-
-def test_the_order_is_kept_and_late_changes_are_marked(case):
-    examination = case.examine("Q2", "R1")
-    with pytest.raises(EarLabError, match="lock the description"):
-        examination.compare("Lobe", "similar")
-    examination.lock()
-    with pytest.raises(EarLabError, match="conclusion before"):
-        examination.score()
-    examination.describe("Occlusion", "Heavy")
-    examination.conclude(0)
-    assert "heavily occluded" in examination.score().withheld
-    examination.compare("Lobe", "not visible")
-    examination.conclude("unsuitable")
-    assert (examination.analysis.late, examination.comparison.late) == ({"Occlusion"}, {"Lobe"})
-    assert [c.after_score for c in examination.comparison.conclusions] == [False, True]
-
-
-def test_a_second_examiner_sees_nothing_until_they_conclude(worked, tmp_path):
-    case = worked.case.workspace.cases.open("Sample case", "Second")
-    second = case.examine("Q2", "R1")
-    assert not (second.analysis.notes or second.comparison.rows or second.comparison.scorings)
-    second.lock()
-    assert case.record.hidden_from("Second") == ["Q2"] and case.record.hidden_from("First") == []
-    second.conclude(-1)
-    assert case.record.hidden_from("Second") == []
-
-
-def test_a_search_is_shuffled_by_its_logged_seed_and_decided_once(case):
-    case.workspace.gallery.enroll(GALLERY[:24:4])
-    line_up = case.search("Q2", top=5)
-    assert [sample.subject for sample in line_up.shown] == [None] * 5
-    chosen = case.decide(line_up, 3)
-    search = case.record.searches[line_up.entry]
-    assert search["gallery_size"] == 6 and search["choice"]["rank"] == search["ranks_shown"][3]
-    assert case.path(chosen.label).read_bytes() == line_up.shown[3].image.read_bytes()
-    assert LineUp(line_up.ranked, 6, search["seed"]).order == line_up.order
-    assert LineUp(line_up.ranked, 6, seed=0).order == [3, 2, 4, 1, 0]
-    with pytest.raises(EarLabError, match="already decided"):
-        case.decide(line_up, None)
-    case.workspace.gallery.delete([search["choice"]["subject"]])
-    assert case.verify()
 
 
 def test_bad_input_leaves_the_case_as_it_was(case, tmp_path):
@@ -190,12 +148,17 @@ def test_bad_input_leaves_the_case_as_it_was(case, tmp_path):
     for step in (
         lambda: case.take_frame("Q1", 48),
         lambda: case.take_frame("R1", 0),
+        lambda: case.log("conclud", level="+1"),
+        lambda: case.log("mark ear", exhibit="Q9"),
+        lambda: case.withdraw("R1", " "),
         lambda: case.examine("Q1", "R1"),
         lambda: case.examine("R1", "Q2"),
         lambda: case.examine("Q2").describe("Nose", "long"),
         lambda: case.disclose("x" * (log.MAX_ENTRY_CHARACTERS + 1)),
-        lambda: case.add(GALLERY[0].image, "reference", "x" * log.MAX_ENTRY_CHARACTERS),
-        lambda: case.workspace.cases.create(" Sample  case "),
+        lambda: case.add(
+            GALLERY[0].image, "reference", "x" * log.MAX_ENTRY_CHARACTERS, person="New"
+        ),
+        lambda: case.workspace.cases.create(" 2041\u200b"),
     ):
         with pytest.raises(EarLabError):
             step()

@@ -6,11 +6,11 @@ from functools import partial
 
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
+from earlab.core.align import Pairing
 from earlab.core.geometry import Ear
 from earlab.core.likelihood.calibration import LikelihoodRatio, observe_ear
 from earlab.core.progress import Progress
 from earlab.core.sample import Sample
-from earlab.gui.pages.compare.pair import PairView, ShownEar
 from earlab.gui.state.app_state import AppState
 from earlab.gui.widgets import dialogs
 from earlab.gui.widgets.basic import (
@@ -23,9 +23,9 @@ from earlab.gui.widgets.basic import (
     panel,
     row,
 )
+from earlab.gui.widgets.pair import PairView, ShownEar
 from earlab.gui.widgets.ratio_view import RatioView
 from earlab.gui.widgets.theme import MARGIN
-from earlab.workspace.cases.record import Comparison
 from earlab.workspace.gallery.extract import ear_of
 
 PANEL_WIDTH = 330
@@ -140,7 +140,7 @@ class QuickLook(QStackedWidget):
         self.samples[which] = sample and _with_ear(sample, ear)
         subject = f"{sample.subject}: " if sample and sample.subject else ""
         self._names[which].say(subject + shown.name if shown else "None yet", "muted")
-        self.pair.show_pair(sides, self.pair.comparison if same else Comparison())
+        self.pair.show_pair(sides, self.pair.pairing if same else Pairing())
         self.weigh()
 
     def _edit_ear(self, which: int, ear: Ear) -> None:

@@ -1,0 +1,451 @@
+"""Two ears, aligned: side by side, blinking, wiped or overlaid; their whole pictures; all ears."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import cast
+
+import cv2
+import numpy as np
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QSlider, QTabBar, QWidget
+
+from earlab.core.align import Mark, Pairing
+from earlab.core.arrays import Points
+from earlab.core.geometry import Box, Ear, opposite, transform_points
+from earlab.core.locate import is_doubtful
+from earlab.gui.widgets.actions import SEPARATOR, Action
+from earlab.gui.widgets.basic import ElidedLabel, column, row, tick_box
+from earlab.gui.widgets.canvas import Canvas, EllipseEditor, EllipseStyle, Viewport
+from earlab.gui.widgets.pair.layers import Annotations, Caption, EarChoices, Marks, Sheet, Wipe
+from earlab.gui.widgets.pair.toolbar import PAIR, MarkingTools
+from earlab.workspace.cases import views
+from earlab.workspace.cases.annotations import Kind
+from earlab.workspace.cases.views import Mode, Panel, ShownEar, View
+
+SIDE_BY_SIDE, BLINK, WIPE, OVERLAY, WHOLE, TOGETHER = range(6)
+_TITLES = ("Side by side", "Blink", "Wipe", "Overlay", "Whole pictures", "All together")
+_AS_FIGURE: dict[int, Mode] = {
+    WIPE: "wipe",
+    OVERLAY: "overlay",
+    WHOLE: "whole pictures",
+    TOGETHER: "all together",
+}
+_BLINK_MS = 600  # Well under three flashes a second.
+_MOST_FILL = 1.5  # A closer view would cut into a wide ear.
+_KINDS = ("point", "arrow", "outline", "cover")
+
+
+class PairView(QWidget):
+    """Shows what it is given. The user's edits are signalled, and the owner gives them back.
+
+    Parameters
+    ----------
+    for_a_case : bool
+        Whether to offer annotations and the view of all pictures together. Such a view has no
+        brightness keys, since a case logs every enhancement.
+    """
+
+    ear_edited = Signal(int, object)
+    ear_chosen = Signal(int, int)
+    marks_edited = Signal(object)
+    alignment_edited = Signal(bool, bool)
+    annotated = Signal(object, object)
+    """A `Tile`, and the `Annotation` that was drawn on its picture."""
+    picked = Signal(object)
+    """The `Tile` that was clicked among all the pictures."""
+
+    def __init__(self, for_a_case: bool = False) -> None:
+        super().__init__()
+        self.sides: list[ShownEar | None] = [None, None]
+        self.sets: Sequence[Sequence[ShownEar]] = ((), ())
+        self.pairing, self.true_pixels = Pairing(), False
+        self.canvases = Canvas(), Canvas()
+        self.editors = [EllipseEditor(canvas, can_draw=True) for canvas in self.canvases]
+        self.choices = [EarChoices(canvas) for canvas in self.canvases]
+        self.sheets = [Sheet(canvas) for canvas in self.canvases]
+        self.wipe = Wipe(self.canvases[0])
+        self.annotations = [Annotations(canvas) for canvas in self.canvases]
+        self.marks = [Marks(canvas) for canvas in self.canvases]
+        self.captions = [Caption(canvas) for canvas in self.canvases]
+        self._for_a_case = for_a_case
+        self._aligned: list[Panel | None] | None = None
+        self._pending: tuple[int, Points] | None = None
+        self._blinked, self._timer = 0, QTimer(self, interval=_BLINK_MS)
+        self._build()
+        self._connect()
+        self._refresh(keep_view=False)
+
+    @property
+    def mode(self) -> int:
+        """What is on show, which is the whole pictures until their ears are marked."""
+        chosen = self.modes.currentIndex()
+        if self._aligned is None:
+            return WHOLE
+        return chosen if chosen in (WHOLE, TOGETHER) or all(self.sides) else SIDE_BY_SIDE
+
+    def show_pair(
+        self,
+        sides: Sequence[ShownEar | None],
+        pairing: Pairing,
+        sets: Sequence[Sequence[ShownEar]] = ((), ()),
+    ) -> None:
+        """Show the questioned picture and the reference, either of which may be None.
+
+        `sets` holds every picture of the two sides, for the view of all together.
+        """
+        before, same = self.mode, _names(self.sides) == _names(sides)
+        if (
+            same
+            and pairing == self.pairing
+            and all(map(_alike, self.sides, sides))
+            and self._aligned
+        ):
+            self._aligned = [_showing(*each) for each in zip(self._aligned, sides, strict=True)]
+        else:
+            self._aligned = views.aligned_panels(sides, pairing, self.true_pixels)
+            self._pending = None
+        self.sides, self.pairing, self.sets = list(sides), pairing, sets
+        if not same:
+            self._set_display(0, 1)
+        self._refresh(keep_view=same and before == self.mode)
+
+    def set_true_pixels(self, on: bool) -> None:
+        """Show each recorded pixel as a block, or blend them."""
+        self.true_pixels = on
+        self._aligned = views.aligned_panels(self.sides, self.pairing, on)
+        for canvas in self.canvases:
+            canvas.smooth = not on
+        self._refresh()
+
+    def set_pairing(self, pairing: Pairing) -> None:
+        """Show the same pictures with other marks, or another alignment."""
+        self.show_pair(self.sides, pairing, self.sets)
+
+    def keep_marks(self) -> None:
+        """Keep marks and alignment here, for an owner that stores nothing."""
+        self.marks_edited.connect(
+            lambda marks: self.set_pairing(self.pairing._replace(marks=marks))
+        )
+        self.alignment_edited.connect(
+            lambda *how: self.set_pairing(Pairing(self.pairing.marks, *how))
+        )
+
+    def view(self) -> View:
+        """Return what is on show, for a figure. A blink is given as side by side."""
+        shown = [x for x in self.canvases if x.image is not None and not x.isHidden()]
+        crops = tuple(map(_part_in_view, shown))
+        mode = _AS_FIGURE.get(self.mode, "side by side")
+        return View(mode, self.blend.value() / 100, self.true_pixels, crops)
+
+    def pictures_on_view(self) -> Sequence[Sequence[ShownEar]]:
+        """Return the pictures of each side that `view` is of."""
+        return self.sets if self.mode == TOGETHER else [[x] if x else [] for x in self.sides]
+
+    def action_table(self) -> list[Action]:
+        """Return the menu entries."""
+        modes = (
+            Action(
+                "Ear",
+                title,
+                f"{n + 1}",
+                partial(self.modes.setCurrentIndex, n),
+                partial(self._offers, n),
+            )
+            for n, title in enumerate(_TITLES)
+            if n != TOGETHER or self._for_a_case
+        )
+        return [
+            Action("View", "Zoom in", "+; =", partial(self._zoom, 1.25)),
+            Action("View", "Zoom out", "-", partial(self._zoom, 0.8)),
+            Action("View", "Whole image", "0", self._fit),
+            *(() if self._for_a_case else self._display_actions()),
+            Action("View", "Zoom at the pointer", "Wheel"),
+            Action("View", "Pan", "Drag with the right button"),
+            *modes,
+            Action("Ear", SEPARATOR),
+            Action(
+                "Ear",
+                "Mirror the reference",
+                "Ctrl+M",
+                self.mirror.click,
+                None,
+                self.mirror.isChecked,
+            ),
+            *self.tools.action_table(),
+            Action(
+                "Ear",
+                "Remove the last pair",
+                "Shift+M",
+                self._remove_last,
+                lambda: bool(self.pairing.marks),
+            ),
+            Action(
+                "Ear", "Call this ear the other side's", "F", self._flip, lambda: self.mode == WHOLE
+            ),
+            *self.editors[0].action_table(),
+        ]
+
+    def escape(self) -> bool:
+        """Put down the marking tool, and say whether one was in hand."""
+        if was_on := self.tools.tool is not None:
+            self.tools.take_up(None)
+        return was_on
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._timer.stop()
+
+    def _build(self) -> None:
+        self.modes = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
+        for title in _TITLES:
+            self.modes.addTab(title)
+        self.modes.setTabVisible(TOGETHER, self._for_a_case)
+        self.mirror = tick_box("Mirror", tip="Mirror the reference. A person's two ears differ.")
+        self.by_marks = tick_box("Align by pairs", tip="It takes two or more pairs of marks.")
+        self.tools = MarkingTools(self._for_a_case)
+        self.blend = QSlider(Qt.Orientation.Horizontal)
+        self.blend.setMaximum(100)
+        self.blend.setValue(50)
+        self.blend.setAccessibleName("Blend")
+        self.hint = ElidedLabel(tone="muted")
+        self.hint.setMinimumHeight(26)
+        self.bar = row(self.tools, None, self.mirror, self.by_marks, margin=4)
+        """The row of tools, to which a page may add."""
+        bottom = row((self.hint, 2), (self.blend, 1))
+        bottom.setContentsMargins(8, 0, 8, 0)
+        stage = row(*self.canvases, gap=2)
+        self.setLayout(column(self.modes, self.bar, (stage, 1), bottom, gap=0))
+        self.setFocusProxy(self.canvases[0])
+
+    def _connect(self) -> None:
+        self.modes.currentChanged.connect(lambda: self._refresh(keep_view=False))
+        self.blend.valueChanged.connect(self._show_panels)
+        self.wipe.moved.connect(lambda share: self.blend.setValue(round(100 * share)))
+        self.tools.changed.connect(self._change_tool)
+        self._timer.timeout.connect(self._blink)
+        for box in (self.mirror, self.by_marks):
+            box.clicked.connect(self._realign)
+        for which in (0, 1):
+            self.canvases[which].view_changed.connect(partial(self._follow, 1 - which))
+            self.editors[which].finished.connect(partial(self._adjusted, which))
+            self.editors[which].drawn.connect(partial(self.ear_edited.emit, which))
+            self.choices[which].chosen.connect(partial(self.ear_chosen.emit, which))
+            self.sheets[which].picked.connect(self.picked)
+            self.annotations[which].drawn.connect(self.annotated)
+            self.marks[which].placed.connect(partial(self._place, which))
+            self.marks[which].moved.connect(partial(self._move, which))
+
+    def _offers(self, mode: int) -> bool:
+        return self.modes.isTabEnabled(mode) and self.modes.isTabVisible(mode)
+
+    def _refresh(self, keep_view: bool = True) -> None:
+        mode, paired = self.mode, bool(self._aligned and all(self._aligned))
+        with QSignalBlocker(self.modes):
+            chosen = self.modes.currentIndex()
+            for index in (BLINK, WIPE, OVERLAY):  # Qt would move on from a disabled tab.
+                self.modes.setTabEnabled(index, paired or index == chosen)
+        self.mirror.setChecked(self.pairing.mirror)
+        self.by_marks.setChecked(self.pairing.by_marks)
+        self.mirror.setEnabled(paired)
+        self.by_marks.setEnabled(paired and len(self.pairing.marks) > 1)
+        drawing = _KINDS if mode in (SIDE_BY_SIDE, WHOLE, TOGETHER) and any(self.sides) else ()
+        self.tools.offer([*drawing, PAIR] if paired and mode == SIDE_BY_SIDE else drawing)
+        self.blend.setVisible(mode in (WIPE, OVERLAY))
+        self.canvases[1].setVisible(mode in (SIDE_BY_SIDE, WHOLE, TOGETHER))
+        self.wipe.visible = mode == WIPE
+        if mode == BLINK and self.isVisible():
+            self._timer.start()
+        else:
+            self._timer.stop()
+        for which, side in enumerate(self.sides):
+            ear = side.ear if side else None
+            self.editors[which].visible = self.choices[which].visible = mode == WHOLE
+            self.editors[which].set_ears(
+                [ear] if ear else [], 0, [EllipseStyle(caption=_side(ear))]
+            )
+            self.marks[which].visible = mode == SIDE_BY_SIDE and paired
+        self._show_panels()
+        if not keep_view:
+            self._fill_the_room()
+        self._show_marks()
+
+    def _panels(self) -> list[Panel | None]:
+        if self.mode == TOGETHER:
+            return [
+                views.sheet_panel(n, each, self.true_pixels) for n, each in enumerate(self.sets)
+            ]
+        if self.mode == WHOLE or not self._aligned:
+            return [each and views.whole_panel(n, each) for n, each in enumerate(self.sides)]
+        first, second = self._aligned
+        if self.mode == SIDE_BY_SIDE or not (first and second):
+            return self._aligned
+        if self.mode == BLINK:
+            return [self._aligned[self._blinked], None]
+        self.wipe.share = share = self.blend.value() / 100
+        return [views.blended_panel(first, second, _AS_FIGURE[self.mode], share), None]
+
+    def _show_panels(self) -> None:
+        for which, panel in enumerate(self._panels()):
+            tiles, together = panel.tiles if panel else (), self.mode == TOGETHER
+            self.canvases[which].set_image(panel.image if panel else None, keep_view=True)
+            self.annotations[which].tiles = tiles
+            self.sheets[which].tiles = tiles if together else ()
+            tiles = () if together else tiles
+            warnings = [
+                f"{x.shown.name}: {', '.join(x.shown.notices)}" for x in tiles if x.shown.notices
+            ]
+            if self.pairing.mirror and self.mode != WHOLE and any(x.which for x in tiles):
+                warnings.insert(0, "The reference is MIRRORED")
+            if (self.canvases[which].brightness, self.canvases[which].contrast) != (0, 1):
+                warnings.append("Brightness or contrast changed (O resets)")
+            names = (f"{x.shown.name}, {_side(x.shown.ear)}" for x in tiles)
+            self.captions[which].text = "   |   ".join(names)
+            self.captions[which].warning = "; ".join(warnings)
+
+    def _fit(self) -> None:
+        for canvas in self.canvases:
+            canvas.fit()
+
+    def _fill_the_room(self) -> None:
+        self._fit()
+        if self.mode == SIDE_BY_SIDE:
+            tall = (self.height() - 100) / (self.width() / 2)
+            self.canvases[0].set_view(Viewport(zoom=min(max(tall, 1), _MOST_FILL)))
+
+    def _show_marks(self) -> None:
+        for which, layer in enumerate(self.marks):
+            points = self.pairing.points()[:, which]
+            if self._pending and self._pending[0] == which:
+                points = np.vstack([points, self._pending[1]])
+            panel = self._aligned[which] if self._aligned else None
+            layer.points = transform_points(panel.tiles[0].to_panel, points) if panel else points
+            layer.placing = self.tools.tool == PAIR
+            layer.canvas.update()
+        self._advise()
+
+    def _advise(self) -> None:
+        ears = [side.ear for side in self.sides if side]
+        if self._pending:
+            self.hint.say("Click the same place on the other ear.", "accent")
+        elif self.tools.tool:
+            self.hint.say(self.tools.advice, "accent")
+        elif any(layer.ears for layer in self.choices):
+            self.hint.say("There is more than one ear. Click the one that is meant.", "warning")
+        elif None in ears:
+            self.hint.say("No ear is marked. Drag from its lobe to its top.", "warning")
+        elif self.mode == TOGETHER:
+            self.hint.say("Click an ear to compare it.", "muted")
+        elif any(ear and is_doubtful(ear) for ear in ears):
+            self.hint.say("An ellipse may fit badly. Check it under Whole pictures.", "warning")
+        elif self.mode == WHOLE:
+            self.hint.say("Adjust an ellipse to shift, turn or scale. F changes its side.", "muted")
+        elif len({ear.side for ear in ears if ear}) > 1:
+            self.hint.say("These are opposite ears, and a person's two ears differ.", "warning")
+        else:
+            self.hint.say("Aligned by shift, rotation and scale only." if ears[1:] else "", "muted")
+
+    def _change_tool(self) -> None:
+        self._pending = None
+        for layer in self.annotations:
+            layer.kind = cast(Kind, self.tools.tool) if self.tools.tool in _KINDS else None
+        self._show_marks()
+
+    def _display_actions(self) -> list[Action]:
+        def adjust(brighter: float, stronger: float) -> None:
+            first = self.canvases[0]
+            self._set_display(first.brightness + brighter, first.contrast * stronger)
+
+        return [
+            Action("View", "Brighter", "B", partial(adjust, 0.2, 1)),
+            Action("View", "Darker", "Shift+B", partial(adjust, -0.2, 1)),
+            Action("View", "More contrast", "C", partial(adjust, 0, 1.15)),
+            Action("View", "Less contrast", "Shift+C", partial(adjust, 0, 1 / 1.15)),
+            Action(
+                "View", "Original brightness and contrast", "O", partial(self._set_display, 0, 1)
+            ),
+        ]
+
+    def _set_display(self, brightness: float, contrast: float) -> None:
+        for canvas in self.canvases:
+            canvas.set_display(round(brightness, 6), round(contrast, 6))
+        self._show_panels()
+
+    def _zoom(self, factor: float) -> None:
+        self.canvases[0].zoom_by(factor)
+        if self.mode in (WHOLE, TOGETHER):  # Otherwise it has followed.
+            self.canvases[1].zoom_by(factor)
+
+    def _follow(self, follower: int, view: Viewport) -> None:
+        if self.mode not in (WHOLE, TOGETHER):
+            self.canvases[follower].set_view(view)
+
+    def _blink(self) -> None:
+        self._blinked = 1 - self._blinked
+        self._show_panels()
+
+    def _realign(self) -> None:
+        self.alignment_edited.emit(self.mirror.isChecked(), self.by_marks.isChecked())
+
+    def _adjusted(self, which: int, index: int, ear: Ear) -> None:
+        self.ear_edited.emit(which, ear)
+
+    def _flip(self) -> None:
+        which = int(self.canvases[1].hasFocus())
+        if ear := self.editors[which].ear:
+            self.ear_edited.emit(which, replace(ear, side=opposite(ear.side or "right")))
+
+    def _in_picture(self, which: int, at: Points) -> Points:
+        to_panel = self.annotations[which].tiles[0].to_panel
+        return transform_points(cv2.invertAffineTransform(to_panel), at)
+
+    def _place(self, which: int, at: Points) -> None:
+        point = self._in_picture(which, at)
+        if self._pending and self._pending[0] != which:
+            points = dict([self._pending, (which, point)])
+            self.marks_edited.emit((*self.pairing.marks, Mark(tuple(points[0]), tuple(points[1]))))
+        else:
+            self._pending = which, point
+            self._show_marks()
+
+    def _move(self, which: int, index: int, at: Points) -> None:
+        marks = list(self.pairing.marks)
+        if index == len(marks):
+            self._place(which, at)
+            return
+        point, mark = tuple(self._in_picture(which, at)), marks[index]
+        marks[index] = mark._replace(reference=point) if which else mark._replace(questioned=point)
+        self.marks_edited.emit(tuple(marks))
+
+    def _remove_last(self) -> None:
+        self.marks_edited.emit(self.pairing.marks[:-1])
+
+
+def _names(sides: Sequence[ShownEar | None]) -> list[str | None]:
+    return [side.name if side else None for side in sides]
+
+
+def _alike(old: ShownEar | None, new: ShownEar | None) -> bool:
+    """Say whether two sides give the same pixels once aligned."""
+    return old.image is new.image and old.ear == new.ear if old and new else old is new
+
+
+def _showing(panel: Panel | None, shown: ShownEar | None) -> Panel | None:
+    """Return the same pixels with a picture's newer annotations and notices."""
+    return Panel(panel.image, (panel.tiles[0]._replace(shown=shown),)) if panel and shown else None
+
+
+def _part_in_view(canvas: Canvas) -> Box:
+    """Return what a canvas shows of its image, in fractions of it."""
+    assert canvas.image is not None
+    corners = canvas.to_image(np.array([[0, 0], [canvas.width(), canvas.height()]], float))
+    return Box(*(corners / canvas.image.shape[1::-1]).clip(0, 1).round(5).ravel().tolist())
+
+
+def _side(ear: Ear | None) -> str:
+    if ear is None:
+        return "no ear marked"
+    return f"{ear.side} ear" if ear.side else "side unknown"

@@ -1,0 +1,66 @@
+"""The log, as the report prints it: every entry, without drafts, curves or points."""
+
+import json
+import re
+from typing import Any
+
+from earlab.core.enhance import Enhancement
+from earlab.reports.pdf import Pages, table, tag, text
+from earlab.reports.source import when
+from earlab.workspace.cases import standing
+from earlab.workspace.cases.log import LogEntry
+from earlab.workspace.cases.record import CaseRecord
+
+_BULKY = {"maps", "file", "ears_found", "ears", "id", "crops"}
+_HASH = re.compile(r"[0-9a-f]{64}")
+_ROWS_AT_ONCE = 500  # Qt takes more than twice as long over a table of twice the rows.
+
+
+def add_log(pages: Pages, record: CaseRecord) -> None:
+    """Add the log, from the top of a page."""
+    superseded = {result.entry for result, _ in standing.superseded_results(record)}
+    rows = []
+    for entry in record.entries:
+        action = tag("b", entry.action, " (SUPERSEDED)" if entry.number in superseded else "")
+        step = text(action, " ", _plain(_printed(entry, entry.number in superseded)))
+        rows.append((entry.number, when(entry.time)[:19], entry.operator, step, entry.hash[:8]))
+    pages.new_page()
+    words = "Times are UTC. Hashes are shortened; an export of the case holds every entry whole."
+    pages.add(tag("p class=part", "Log"), tag("p class='small muted'", words))
+    head = ("No.", "Time", "Operator", "Step", "Hash")
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        pages.add(table((5, 15, 12, 60, 8), head, rows[start : start + _ROWS_AT_ONCE], "tiny"))
+
+
+def _printed(entry: LogEntry, superseded: bool) -> dict[str, Any]:
+    details: dict[str, Any] = json.loads(entry.details)
+    match entry.action:
+        case "draft":
+            details["reasons"] = "a draft, which is not printed"
+        case "score":
+            result = details.pop("weight")
+            kept = ("score",) if superseded else ("score", "log10_lr", "withheld")
+            details |= {name: result[name] for name in kept if result[name] is not None}
+        case "annotate":
+            details["annotations"] = [[kind, *words] for kind, _, *words in details["annotations"]]
+        case "enhance":
+            details["settings"] = Enhancement.from_json(details["settings"]).describe() or None
+    if "inputs" in details:
+        details["inputs"] = list(details["inputs"])
+    if merged := details.pop("merged", None):
+        details["in the verifier's copy at"] = when(merged["time"])
+    return details
+
+
+def _plain(value: Any, nested: bool = False) -> str:
+    """Return a step's details as words."""
+    if isinstance(value, dict):
+        shown = ((k, x) for k, x in value.items() if x not in ("", None, {}) and k not in _BULKY)
+        words = "; ".join(f"{key}: {_plain(item, True)}" for key, item in shown)
+    elif isinstance(value, list):
+        words = ", ".join(_plain(item, True) for item in value if item != "")
+    elif isinstance(value, float):
+        return f"{value:.6g}"
+    else:
+        return f"{value[:12]}…" if _HASH.fullmatch(str(value)) else str(value)
+    return f"({words})" if nested else words
