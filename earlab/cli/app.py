@@ -41,6 +41,11 @@ COMMANDS = {
         ("case new", "cases:new", "Open a new case."),
         ("case add", "cases:add", "Copy images or clips into a case."),
         ("case frame", "cases:frame", "Find a clip's best ears, or make a frame an exhibit."),
+        ("case ear", "cases:ear", "Say which of an exhibit's several ears is meant."),
+        ("case withdraw", "cases:withdraw", "Withdraw an exhibit, with the reason."),
+        ("case export", "cases:export", "Write one case as one file, or a copy for a verifier."),
+        ("case import", "cases:import_case", "Take in a case, or merge a verifier's work."),
+        ("case template", "cases:template", "Set the lab's name, logo and wording for reports."),
         ("case list", "cases:list_cases", "List the cases and their exhibits."),
         ("report", "cases:report", "Write a case's report."),
         ("verify", "cases:verify", "Check a workspace's exhibits and logs."),
@@ -68,7 +73,7 @@ COMMANDS = {
 }
 _FAMILIES = {
     "batch": "Share labelling among a team, with no server.",
-    "case": "Open cases, and add exhibits and frames to them.",
+    "case": "Open cases, keep their exhibits, and send them to a verifier.",
     "gallery": "List, rename, merge and delete enrolled people.",
     "train": "Train a locator, a matcher or BSIF filters.",
 }

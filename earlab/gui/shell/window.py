@@ -30,6 +30,7 @@ PAGE_SECTIONS = {
     "Inspect": "examining.md#the-inspect-page",
     "Search": "galleries.md",
     "Compare": "ratios.md",
+    "Cases": "casework.md",
     "Train": "evaluating.md#the-train-page",
 }
 """The pages in order, each with its place in the manual. Page X is `pages.x.XPage`."""
@@ -62,8 +63,8 @@ class MainWindow(QMainWindow):
         self.welcome = Welcome(
             {
                 "Examine a photo…": self._begin_examining,
+                "Work a case": partial(self.open_page, "Cases"),
                 "Label ears": partial(self.open_page, "Annotate"),
-                "Read the manual": self.show_manual,
             }
         )
         self.manual: ManualWindow | None = None

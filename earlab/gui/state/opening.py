@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 from earlab.core.errors import EarLabError
 from earlab.core.progress import Progress, Step
 from earlab.gui.state.app_state import AppState
-from earlab.gui.state.requests import BatchRequest
+from earlab.gui.state.requests import BatchRequest, CaseFileRequest, Request
 from earlab.gui.widgets import dialogs
 from earlab.gui.widgets.actions import SEPARATOR, Action
 from earlab.gui.widgets.basic import EmptyState, button, counted
@@ -19,7 +19,10 @@ from earlab.gui.widgets.theme import settings
 from earlab.workspace import Workspace, is_workspace, user_folder
 from earlab.workspace.demo import fill_sample
 
-BATCH_SUFFIX = ".earbatch"
+_REQUESTS: dict[str, Callable[[list[Path]], Request]] = {
+    ".earbatch": BatchRequest,
+    ".earcase": CaseFileRequest,
+}
 
 
 def sample_folder() -> Path:
@@ -192,11 +195,11 @@ class FileCommands:
         return True
 
     def _add(self, paths: Sequence[Path]) -> None:
-        batches = [path for path in paths if path.suffix.lower() == BATCH_SUFFIX]
-        if images := [path for path in paths if path not in batches]:
+        if images := [path for path in paths if path.suffix.lower() not in _REQUESTS]:
             self._app_state.add_images(images)
-        if batches:
-            self._app_state.send(BatchRequest(batches))
+        for suffix, request in _REQUESTS.items():
+            if files := [path for path in paths if path.suffix.lower() == suffix]:
+                self._app_state.send(request(files))
 
     def _entered(self) -> None:
         app_state, workspace = self._app_state, self._app_state.workspace

@@ -25,6 +25,14 @@ class BatchRequest(Request):
 
 
 @dataclass(frozen=True)
+class CaseFileRequest(Request):
+    """Import exported cases that the user opened."""
+
+    page = "Cases"
+    paths: list[Path]
+
+
+@dataclass(frozen=True)
 class CompareRequest(Request):
     """Take a quick look at two ears. A reference with a subject came from a search."""
 
