@@ -3,6 +3,7 @@ import pytest
 
 from earlab.cli import main
 from earlab.core.imaging.load import save_image
+from earlab.workspace.formats import FORMATS
 from earlab.workspace.formats.manifest import read_manifest
 from tests.workspace.formats.examples import EXAMPLES, WORKED
 
@@ -37,3 +38,35 @@ def test_a_malformed_file_makes_no_workspace(tmp_path, capsys):
 def test_an_unknown_format_is_wrong_usage():
     assert main(["export", "lab", "x", "--format", "word"]) == 2
     assert main(["export", "lab", "x.json"]) == 2
+
+
+def test_an_export_takes_its_format_from_its_name_and_needs_force_to_replace(tmp_path, capsys):
+    main(["import", "lab", "labels/c.xml", "--images", "photos"])
+    assert main(["export", "lab", "ears.xml"]) == 0
+    assert "<ellipse" in (tmp_path / "ears.xml").read_text()
+    assert main(["export", "lab", "ears.xml"]) != 0
+    assert "--force" in capsys.readouterr().err
+    assert main(["export", "lab", "ears.xml", "--force"]) == 0
+
+
+def test_the_user_chooses_the_classes_after_a_dry_run(tmp_path, capsys):
+    (tmp_path / "labels/c.xml").write_text(EXAMPLES["cvat"][1].replace("right ear", "face"))
+    command = ["import", "lab", "labels/c.xml", "--images", "photos"]
+    assert main([*command, "--dry-run"]) == 1
+    assert "--ear-class" in capsys.readouterr().err
+    assert main(["export", "lab", "m.csv"]) == 1
+    assert main([*command, "--ear-class", "face"]) == 0
+    assert "new ears: 1" in capsys.readouterr().out
+
+
+def test_help_lists_every_format(capsys):
+    main(["export", "--help"])
+    words = capsys.readouterr().out.replace(",", " ").replace(".", " ").split()
+    assert set(FORMATS) <= set(words)
+
+
+def test_a_data_set_in_one_step(tmp_path):
+    main(["import", "lab", "labels/c.xml", "--images", "photos"])
+    assert main(["dataset", "lab", "set", "--splits", "a lot"]) == 2
+    assert main(["dataset", "lab", "set", "--format", "yolo-seg", "--splits", "100"]) == 0
+    assert (tmp_path / "set/labels/train/p.txt").is_file()

@@ -14,7 +14,7 @@ from earlab.core.files import PathLike
 from earlab.core.names import Spellings
 from earlab.core.progress import Progress, Step, silent
 from earlab.workspace.formats.common.classes import choose_ears, guess_ears, is_ear
-from earlab.workspace.formats.common.ellipses import AXIS_ENDS
+from earlab.workspace.formats.common.ellipses import AXIS_ENDS, AXIS_ENDS_BESIDE_POINTS
 from earlab.workspace.formats.common.fields import ODD_SIDE
 from earlab.workspace.formats.common.finding import ImageFinder
 from earlab.workspace.formats.common.shape import REGIONS, of_other
@@ -250,7 +250,8 @@ class ImportPlan:
         """Make the ears' declared keypoints the scheme of a workspace that has no points yet."""
         declared = self.files.reading.point_names
         names = next((declared[x] for x in (*self._found.ear_classes, "") if x in declared), ())
-        names = [name for name in names if name not in AXIS_ENDS or set(AXIS_ENDS) - set(names)]
+        if tuple(names[-4:]) in (AXIS_ENDS, AXIS_ENDS_BESIDE_POINTS):
+            names = names[:-4]
         if not names or any(label.points for found in stored.values() for label in found):
             return False
         scheme = self._labels.scheme

@@ -179,9 +179,9 @@ class _Ear:
     ) -> tuple[Ellipse | None, Points, Mask | None, Box | None]:
         top = stashed_angle(fields)
         ellipse = next((shape.as_ellipse() for shape in self._of_kind(*_ROUND_KINDS)), None)
-        if all(name in self.points for name in ellipses.AXIS_ENDS):
-            ends = [self.points.pop(name)[:2] for name in ellipses.AXIS_ENDS]
-            ellipse = ellipse or ellipses.from_axis_ends(ends)
+        for names in (ellipses.AXIS_ENDS_BESIDE_POINTS, ellipses.AXIS_ENDS):
+            if not ellipse and all(name in self.points for name in names):
+                ellipse = ellipses.from_axis_ends([self.points.pop(name)[:2] for name in names])
         box = next((shape.box() for shape in self._of_kind("box")), None)
         polygons, pixels = self._of_kind("polygon"), self._of_kind("mask")
         outline: Points = np.empty((0, 2))
@@ -189,6 +189,8 @@ class _Ear:
             pixels += polygons  # An outline is one polygon, so an ear in pieces is a mask.
         elif stood_for := ellipses.from_stand_in(polygons[0].points):
             ellipse = ellipse or stood_for
+        elif pixels and _traces(polygons[0].points, pixels[0].mask):
+            pass
         elif _is_upright_box(polygons[0].points):
             box = box or polygons[0].box()
         elif len(corners := polygons[0].points) == 4 and ellipses.skew(corners) < _RECTANGLE_SKEW:
@@ -278,6 +280,11 @@ def _kept(shapes: list[Shape]) -> tuple[OtherShape, ...]:
 
 def _pixels(shape: Shape, size: Size) -> Mask | None:
     return shape.mask if shape.kind == "mask" else masks.fill(shape.as_polygon(), size)
+
+
+def _traces(polygon: Points, mask: Mask | None) -> bool:
+    """Say whether a polygon is only the edge of a mask, as an export adds it."""
+    return mask is not None and np.array_equal(polygon, masks.outline(mask))
 
 
 def _is_upright_box(points: Points) -> bool:

@@ -14,6 +14,9 @@ from earlab.workspace.formats.common.text import number
 AXIS_ENDS = ("top", "minor_cw", "lobe", "minor_ccw")
 """The keypoints that carry a whole ellipse, clockwise from the top of the ear."""
 
+AXIS_ENDS_BESIDE_POINTS = tuple(f"ellipse_{name}" for name in AXIS_ENDS)
+"""Their names after an ear's own points, which may have a ``top`` or a ``lobe`` too."""
+
 STAND_IN_POINTS = 32
 """The corners of the polygon that stands for an ellipse in a format that has none."""
 

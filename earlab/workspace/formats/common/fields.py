@@ -29,7 +29,7 @@ _OURS = {"side", "subject", "angle", NO_EAR, "hint", STASHED_ELLIPSE}
 _OURS |= {"label_origin", "label_author", "label_time"}
 _IN_LOWER_CASE = _OURS | {"note", "occlusion"}
 _SIDE_KEYS = re.compile(
-    r"(ear_?)?(side|laterality|type|class|label|l_?r|left\W?_?(or_)?right)|(which_|side_of_)?ear"
+    r"(ear_?)?(side|laterality|type|l_?r|left\W?_?(or_)?right)|(which_|side_of_)?ear"
 )
 _SIDE_FLAGS = re.compile(r"(?:is_?)?(left|right)(?:_?ear)?")
 _YES = ("yes", "y", "true", "1")

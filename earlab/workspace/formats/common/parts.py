@@ -82,10 +82,10 @@ def mask_of(label: Label, size: Size) -> Mask | None:
     return label.mask or masks.fill(outline_of(label), size)
 
 
-def axis_ends(label: Label) -> dict[str, Point]:
+def axis_ends(label: Label, names: Sequence[str] = ellipses.AXIS_ENDS) -> dict[str, Point]:
     """Return the four keypoints that carry a label's ellipse, if it has one."""
     ends = label.ellipse.outline(4).tolist() if label.ellipse else []
-    return {name: Point(x, y) for name, (x, y) in zip(ellipses.AXIS_ENDS, ends, strict=False)}
+    return {name: Point(x, y) for name, (x, y) in zip(names, ends, strict=False)}
 
 
 def stash(label: Label, written: Shape) -> Fields:
@@ -161,6 +161,9 @@ def _ear_shapes(label: Label, kinds: Collection[str]) -> list[Shape]:
         shapes.append(Shape(name, "polygon", polygon_of(label)))
     if has_mask:
         shapes.append(Shape(name, "mask", mask=label.mask))
+    if has_mask and not label.outline and "ellipse" not in kinds:
+        # Many readers skip masks, and would then see no ear at all.
+        shapes.append(Shape(name, "polygon", polygon_of(label)))
     fields = fields_of(label)
     if label.ellipse and not shapes:
         shapes.append(Shape(name, "polygon", polygon_of(label)))

@@ -162,7 +162,7 @@ def _outline_rows(item: Item, writing: Writing) -> list[Row]:
 
 def _pose_rows(item: Item, writing: Writing) -> list[Row]:
     names = pose_names(writing)
-    points = [parts.axis_ends(label) | dict(label.points) for label in item.ears]
+    points = [parts.axis_ends(label, names[-4:]) | dict(label.points) for label in item.ears]
     rows: list[Row] = []
     for index, (name, box) in enumerate(_box_rows(item, writing)):
         values = list(box)
@@ -186,8 +186,10 @@ def _fractions(points: Points, item: Item, writing: Writing) -> list[float]:
 
 def pose_names(writing: Writing) -> list[str]:
     """Return the keypoints of a row: the named ones, and then those that carry an ellipse."""
-    axes = ellipses.AXIS_ENDS if writing.has_ellipses or not writing.point_names else ()
-    return list(dict.fromkeys([*writing.point_names, *axes]))
+    if not writing.point_names:
+        return list(ellipses.AXIS_ENDS)
+    axes = ellipses.AXIS_ENDS_BESIDE_POINTS if writing.has_ellipses else ()
+    return [*(name for name in writing.point_names if name not in axes), *axes]
 
 
 def _side_files(items: Sequence[Item], writing: Writing) -> dict[str, str]:

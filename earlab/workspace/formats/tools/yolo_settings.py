@@ -13,7 +13,7 @@ from earlab.workspace.formats.common.text import MAX_NESTING, TOO_DEEP, read_tex
 SETTINGS_FILE = "data.yaml"
 MAX_SETTINGS_BYTES = 100_000
 _LISTS = ("classes.txt", "*.names", "_darknet.labels")  # LabelImg's, Darknet's and Roboflow's.
-_MIRRORED = {"minor_cw": "minor_ccw", "minor_ccw": "minor_cw"}
+_MINOR_END = re.compile(r"(?<=minor_)c?cw$")
 
 
 class Settings(NamedTuple):
@@ -84,12 +84,12 @@ def format_settings(classes: Sequence[str], point_names: Sequence[str] = ()) -> 
     settings: dict[str, object] = {"names": dict(enumerate(classes))}
     if point_names:
         settings["kpt_shape"] = [len(point_names), 3]
-        mirrored = (_MIRRORED.get(name, name) for name in point_names)
-        known = dict.fromkeys(point_names)
-        settings["flip_idx"] = [
-            point_names.index(name) if name in known else index
-            for index, name in enumerate(mirrored)
-        ]
+        # A mirror swaps the ends of the minor axis. Every other point stays what it is.
+        order = list(range(len(point_names)))
+        ends = [index for index in order if _MINOR_END.search(point_names[index])]
+        for index, opposite in zip(ends, reversed(ends), strict=True):
+            order[index] = opposite
+        settings["flip_idx"] = order
         settings["kpt_names"] = {index: list(point_names) for index in range(len(classes))}
     return yaml.safe_dump(settings, allow_unicode=True, sort_keys=False)
 
