@@ -150,7 +150,7 @@ def load_datumaro():
     masks = datumaro_shapes(OUT / "class-masks", "voc_segmentation")[1]
     check("Datumaro: class-masks", masks=masks, exact=True)
     # Datumaro passes over CVAT's ellipses, even those that CVAT wrote.
-    _, masks, points = datumaro_shapes(OUT / "cvat" / "default.xml", "cvat")
+    _, masks, points = datumaro_shapes(OUT / "default.xml", "cvat")
     assert (masks["mask", "ear"] == TRUTH["ring"]).all()
     assert (masks["outline", "ear"] == EXPECTED["outline", "right_ear"]).all()
     assert masks["outline", "covered_part"].sum() == 200

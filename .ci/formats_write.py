@@ -47,7 +47,7 @@ def main(out: Path) -> None:
             (image_id,) = workspace.images.add([path])
             workspace.labels.put(image_id, [label])
         export_labels(workspace.labels, out / "annotations" / "instances_default.json")
-        export_labels(workspace.labels, out / "cvat" / "default.xml")
+        export_labels(workspace.labels, out / "default.xml")
         for name in ("labelme", "voc", "class-masks", "yolo", "yolo-obb", "yolo-seg", "yolo-pose"):
             export_labels(workspace.labels, out / name)
         for name in DATASET_FORMATS:

@@ -93,7 +93,7 @@ def export_dataset(
         raise EarLabError(f"a data set is in one of {', '.join(DATASET_FORMATS)}, not {format!r}")
     folder, chosen = Path(folder).resolve(), FORMATS[format]
     earlier = _earlier_files(folder, force)
-    check_outputs(earlier, force, (image.location for image in labels.workspace.images))
+    check_outputs(earlier, force, (image.location for image in labels.images))
     images, left_out, notes = _usable(labels, chosen, crops, progress)
     split_of = deal(linked_groups(_ties(labels, images, progress)), splits, seed)
     check_outputs([folder / "images" / _FILE_LIST])  # It refuses a workspace's own folders.

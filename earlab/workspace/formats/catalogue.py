@@ -43,7 +43,7 @@ FORMATS = {
 LABEL_SUFFIXES = {format.suffix for format in FORMATS.values()} - {MASKS.suffix} | {".tsv"}
 """The suffixes of the label files that are not pictures."""
 
-_LOOSE = (LABEL_STUDIO, VIA_CSV, FDDB, BOX_TABLE, MANIFEST, YOLO)
+_LOOSE = (LABEL_STUDIO, FDDB, YOLO, VIA_CSV, BOX_TABLE, MANIFEST)
 """Formats whose marks other files may have too. They are tried last, in this order."""
 
 _ALWAYS = {".csv": "csv", ".pts": "pts", ".png": "masks"}

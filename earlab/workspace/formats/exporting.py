@@ -3,7 +3,6 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +19,7 @@ from earlab.workspace.formats.common.losses import LOSSES, count_lost
 from earlab.workspace.formats.common.shape import REGIONS
 from earlab.workspace.formats.common.text import encode_text
 from earlab.workspace.formats.tools import png_masks, yolo_settings
+from earlab.workspace.formats.tools.cvat import CVAT
 from earlab.workspace.formats.tools.labelme import LABELME
 from earlab.workspace.formats.tools.tables import BOX_TABLE, MANIFEST
 from earlab.workspace.formats.tools.via import VIA, VIA_CSV
@@ -27,7 +27,6 @@ from earlab.workspace.formats.tools.voc import VOC
 from earlab.workspace.formats.tools.yolo import YOLO_POSE
 from earlab.workspace.images import ImageFile
 from earlab.workspace.labels import Annotation, Labels, other_shapes
-from earlab.workspace.labels.suggestions import with_suggestions
 
 Labelled = tuple[ImageFile, Annotation]
 
@@ -171,7 +170,7 @@ def plan_export(
     lost = count_lost((label for _, found in everything for label in found), carries)
     ears = sum(len(item.ears) for item in items)
     report = Exported(path, len(items), ears, lost, left_out, notes)
-    images = [image.location for image in labels.workspace.images]
+    images = [image.location for image in labels.images]
     return ExportPlan(files, _replaced(files, chosen), images, report)
 
 
@@ -179,21 +178,16 @@ def current_labels(
     labels: Labels, suggestions: bool, progress: Progress
 ) -> tuple[list[Labelled], list[str]]:
     """Return each image with its labels, and a line for each that has changed since labelling."""
-    progress(Step("Checking images", 0, 0))
-    stored, offered = labels.all(), labels.suggestions.all() if suggestions else {}
-    changed = labels.workspace.images.changed(stored)
+    changed = labels.changed_photos(progress=progress)
     current, left_out = [], []
-    for image in labels.workspace.images:
-        found = stored.get(image.id, ())
-        if image.id in changed and any(x.no_ear or x.shapes or parts.is_marked(x) for x in found):
+    for image, found in labels.by_image(suggestions):
+        if image.id in changed:
             left_out.append(
                 f"{image.location}: the photo changed after it was labelled; left out "
                 "(check its labels on the Annotate page)"
             )
-        elif suggestions:
-            current.append((image, with_suggestions(found, offered.get(image.id))))
         else:
-            current.append((image, _without_suggestions(found)))
+            current.append((image, found))
     return current, left_out
 
 
@@ -233,17 +227,6 @@ def writing_of(items: Sequence[Item], folder: Path, scheme: Sequence[str]) -> Wr
     )
 
 
-def _without_suggestions(labels: Annotation) -> Annotation:
-    """Return what people gave. A suggestion may lie on an imported box, or carry other shapes."""
-    return tuple(
-        replace(x, ellipse=None, outline=(), mask=None, covered=None, origin="imported")
-        if x.is_suggestion
-        else x
-        for x in labels
-        if not x.is_suggestion or x.hint or x.shapes
-    )
-
-
 def _items(
     images: Sequence[Labelled],
     folder: Path,
@@ -262,7 +245,9 @@ def _items(
     except ValueError as error:
         cause = "the images are on several drives; only a manifest can name them"
         raise EarLabError(cause) from error
-    if root.is_relative_to(folder) and not format.file_of:
+    if format is CVAT and root.is_relative_to(folder / "images"):
+        root = folder / "images"  # As in CVAT's own archives.
+    elif root.is_relative_to(folder) and not format.file_of:
         root = folder
     names = ["/".join(path.parts[len(root.parts) :]) for path in paths]
     stems = [name.removesuffix(path.suffix) for name, path in zip(names, paths, strict=True)]

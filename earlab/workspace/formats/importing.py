@@ -17,6 +17,7 @@ from earlab.workspace.formats.common.classes import choose_ears, guess_ears, is_
 from earlab.workspace.formats.common.ellipses import AXIS_ENDS, AXIS_ENDS_BESIDE_POINTS
 from earlab.workspace.formats.common.fields import ODD_SIDE
 from earlab.workspace.formats.common.finding import ImageFinder
+from earlab.workspace.formats.common.parts import is_marked
 from earlab.workspace.formats.common.shape import REGIONS, of_other
 from earlab.workspace.formats.copies import listed_ids
 from earlab.workspace.formats.label_files import LabelFiles, read_labels
@@ -105,7 +106,7 @@ class ImportPlan:
         ear_classes: Sequence[str] | None,
         progress: Progress,
     ) -> None:
-        self.files, self._labels, self._images = files, labels, labels.workspace.images
+        self.files, self._labels, self._images = files, labels, labels.images
         self._found = Imported(files.format.title)
         self._notes = files.reading.notes.copy()
         self._digests: dict[Path, Digest] = {}
@@ -118,9 +119,7 @@ class ImportPlan:
                 self._incoming[path] = [labels_in(path, x, self._ears, self._notes) for x in found]
             except FileError as error:
                 self._found.refused.append(str(error))
-        listed, copies = listed_ids(
-            labels.workspace.store, self._images, self._incoming, self._digests
-        )
+        listed, copies = listed_ids(labels.store, self._images, self._incoming, self._digests)
         self._ids = listed | copies
         self._changed = self._images.changed(
             x for path, x in listed.items() if self._incoming[path]
@@ -145,7 +144,7 @@ class ImportPlan:
         """
         progress(Step("Storing labels", 0, 0))
         labels = self._labels
-        with labels.workspace.store.transaction():
+        with labels.store.transaction():
             stored = labels.all()
             changes, report = self._merged(stored, replace)
             new = [path for path in self._incoming if path not in self._ids]
@@ -231,7 +230,7 @@ class ImportPlan:
                 continue
             image_id = self._ids.get(path, -1)
             merged = old = stored.get(image_id, ())
-            if image_id in self._changed and any(x.ellipse or x.no_ear for x in old):
+            if image_id in self._changed and any(x.no_ear or is_marked(x) for x in old):
                 report.conflicts.append(
                     f"{path}: the photo changed after it was labelled; {outcome}"
                 )

@@ -1,6 +1,5 @@
 """What every text format needs: bounded reading, numbers, sides, paths and places in errors."""
 
-import math
 import os
 import re
 from collections.abc import Iterator
@@ -15,6 +14,7 @@ from earlab.core.geometry import Side
 MAX_BYTES = 256_000_000
 MAX_NESTING = 100
 TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
+_NUMERIC = (float, int, str)
 _SIDES: dict[str, Side] = {"left": "left", "l": "left", "right": "right", "r": "right"}
 BLANKS = frozenset({"", "-", "?", "#n/a", "n/a", "na", "nan", "none", "null", "unknown"})
 
@@ -73,9 +73,9 @@ def reading(path: Path) -> Iterator[None]:
 def number(value: object, name: str = "a value") -> float:
     """Return a finite number, given as one or as text."""
     try:
-        if isinstance(value, str | int | float) and not isinstance(value, bool):
+        if isinstance(value, _NUMERIC) and not isinstance(value, bool):
             result = float(value)
-            if math.isfinite(result) and abs(result) < 1e15:
+            if -1e15 < result < 1e15:
                 return result
     except (ValueError, OverflowError):
         pass
