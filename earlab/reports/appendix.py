@@ -18,7 +18,7 @@ from earlab.reports.figures import draw_panels, draw_whole
 from earlab.reports.pdf import Html, Pages, columns, font, section, table, tag, text
 from earlab.reports.source import ReportSource, when
 from earlab.workspace.cases import log, standing
-from earlab.workspace.cases.exhibits import Exhibit
+from earlab.workspace.cases.exhibits import ROLES, Exhibit
 from earlab.workspace.cases.views import ShownEar, View, sheet_panel, whole_panel
 from earlab.workspace.cases.worksheet import CONCLUSIONS, FEATURES
 
@@ -50,7 +50,7 @@ _GLOSSARY = {
 }
 _CHOSEN = {
     "ellipse": "given by the operator",
-    "track": "that of the chosen track",
+    "track": "in the chosen track",
     "chosen": "chosen by the operator among several",
     "dominant": "the plainly largest of several",
     "only": "the only one found",
@@ -60,17 +60,17 @@ _CHOSEN = {
 def add_opening(pages: Pages, source: ReportSource, progress: Progress) -> None:
     """Begin the appendix, up to the comparisons."""
     pages.new_page()
-    pages.size = 15
+    pages.size = 16
     pages.add(tag("p class=part", "Technical appendix"), _details(source))
     pages.add(section("Method"), *(tag("p", paragraph) for paragraph in _METHOD))
-    pages.add(_scales(source))
+    pages.add(*_scales(source))
     rows = []
-    for done, exhibit in enumerate(source.record.exhibits.values()):
+    for done, exhibit in enumerate(x for role in ROLES for x in source.record.with_role(role)):
         progress(Step("Drawing exhibits", done, len(source.record.exhibits)))
         rows.append(
             (tag("b", exhibit.label), _thumbnail(pages, source, exhibit), _about(source, exhibit))
         )
-    pages.add(section("Exhibits"), table((5, 22, 73), (), rows, "small"))
+    pages.add_table(section("Exhibits"), (5, 22, 73), (), rows, "small")
     _add_processing(pages, source)
     if source.record.searches:
         pages.add(section("Searches"), _searches(source))
@@ -124,17 +124,21 @@ def _details(source: ReportSource) -> Html:
     return table((22, 78), (), rows)
 
 
-def _scales(source: ReportSource) -> Html:
-    levels = ([source.template.level(level)] for level in CONCLUSIONS)
-    bands, least = [], 1.0
-    for most, words in VERBAL_SCALE:
-        span = f"{least:,.0f} to {most:,.0f}" if most < 1e99 else f"above {least:,.0f}"
-        bands.append([f"A ratio of {span}: {words} support"])
-        least = most
-    bands.append(["Below 1, the same for the other proposition"])
-    examiners = table((100,), ["The examiner's scale: a judgement"], levels, "small")
-    ratios = table((100,), ["The ratio's own scale: not the examiner's"], bands, "small")
-    return columns((46, 54), examiners, ratios)
+def _scales(source: ReportSource) -> list[Html]:
+    """Return the two scales as paragraphs, since rows side by side would seem to correspond."""
+    levels = "; ".join(source.template.level(level) for level in CONCLUSIONS)
+    bands = ", ".join(f"{words} support up to {most:,}" for most, words in VERBAL_SCALE[:-1])
+    return [
+        section("Two separate scales"),
+        tag("p", tag("b", "The examiner's scale"), f" is one of judgement: {levels}."),
+        tag(
+            "p",
+            tag("b", "The ratio's own scale"),
+            f" only puts a number into words: {bands}, and {VERBAL_SCALE[-1][1]} support above "
+            "that. Below 1, the same holds for different people. The two scales share some words, "
+            "but no step of one stands for a step of the other.",
+        ),
+    ]
 
 
 def _thumbnail(pages: Pages, source: ReportSource, exhibit: Exhibit) -> Html:

@@ -39,8 +39,8 @@ def add_comparison(pages: Pages, source: ReportSource, pair: Pair) -> None:
         heading = tag(
             "p class=heading", f"{'Verification' if order else 'Examination'} by {examiner}"
         )
-        pages.add(heading, *_worksheet(record, pair, examiner))
-        pages.add(*_opinions(source, pair, examiner), gap=6)
+        notes = _add_worksheet(pages, heading, record, pair, examiner)
+        pages.add(notes, *_opinions(source, pair, examiner), gap=6)
     check = [tag("p", tag("b", "Verification. "), check_in_words(source, pair))]
     if talk := standing.outcome(record, pair).reconciliation:
         result = source.template.level(talk.level) if talk.level else "No agreement"
@@ -116,8 +116,8 @@ def _figure(pages: Pages, source: ReportSource, figure: Figure) -> Html:
     caption = _caption(source, figure.caption, "\n" if figure.caption else "", words)
     picture = draw_view(view, sides, pairing)
     if picture.width() > 1.5 * picture.height():
-        return text(tag("p", pages.picture(picture, WIDTH, 350)), caption)
-    return columns((54, 46), pages.picture(picture, 510, 350), caption)
+        return text(tag("p", pages.picture(picture, WIDTH, 420)), caption)
+    return columns((46, 54), pages.picture(picture, 430, 420), caption)
 
 
 def _caption(source: ReportSource, *words: object) -> Html:
@@ -140,7 +140,8 @@ def _marks_by_row(record: CaseRecord, pair: Pair, examiner: str) -> dict[str, li
     return marks
 
 
-def _worksheet(record: CaseRecord, pair: Pair, examiner: str) -> list[Html]:
+def _add_worksheet(pages: Pages, heading: Html, record: CaseRecord, pair: Pair, examiner: str) -> Html:
+    """Add the rows that were filled in, and return the notes that go under them."""
     analysis, reference = (record.analysis(side, examiner) for side in pair)
     work, marks = record.comparison(pair, examiner), _marks_by_row(record, pair, examiner)
     rows, unanswered = [], []
@@ -171,12 +172,11 @@ def _worksheet(record: CaseRecord, pair: Pair, examiner: str) -> list[Html]:
     if unanswered and rows:
         notes.append(f"Left blank: {', '.join(unanswered)}.")
     head = ("Row", f"Questioned, {pair[0]}", f"Reference, {pair[1]}", "Outcome", "Notes")
-    grid = (
-        table((20, 18, 18, 12, 32), head, rows, "small")
-        if rows
-        else tag("p", "The worksheet is blank.")
-    )
-    return [grid, tag("p class='small muted'", " ".join(notes))]
+    if rows:
+        pages.add_table(heading, (21, 17, 17, 12, 33), head, rows, "small")
+    else:
+        pages.add(heading, tag("p", "The worksheet is blank."))
+    return tag("p class='small muted'", " ".join(notes))
 
 
 def _opinions(source: ReportSource, pair: Pair, examiner: str) -> list[Html]:

@@ -121,6 +121,9 @@ def paint_annotation(
         painter.fillPath(path, veil)
     _stroke(painter, path, colour, size)
     if number := row_number(annotation.feature):
+        if painter.hasClipping():  # An arrow's tail may lie beyond the view.
+            room = painter.clipBoundingRect().adjusted(9 * size, 9 * size, -9 * size, -9 * size)
+            tag_at = np.clip(tag_at, (room.left(), room.top()), (room.right(), room.bottom()))
         _tag(painter, tag_at, str(number), colour, size)
 
 

@@ -8,12 +8,12 @@ from earlab.core.enhance import Enhancement
 from earlab.reports.pdf import Pages, table, tag, text
 from earlab.reports.source import when
 from earlab.workspace.cases import standing
+from earlab.workspace.cases.exhibits import ROLES
 from earlab.workspace.cases.log import LogEntry
 from earlab.workspace.cases.record import CaseRecord
 
 _BULKY = {"maps", "file", "ears_found", "ears", "id", "crops"}
 _HASH = re.compile(r"[0-9a-f]{64}")
-_ROWS_AT_ONCE = 500  # Qt takes more than twice as long over a table of twice the rows.
 
 
 def add_log(pages: Pages, record: CaseRecord) -> None:
@@ -26,10 +26,9 @@ def add_log(pages: Pages, record: CaseRecord) -> None:
         rows.append((entry.number, when(entry.time)[:19], entry.operator, step, entry.hash[:8]))
     pages.new_page()
     words = "Times are UTC. Hashes are shortened; an export of the case holds every entry whole."
-    pages.add(tag("p class=part", "Log"), tag("p class='small muted'", words))
+    lead = text(tag("p class=part", "Log"), tag("p class='small muted'", words))
     head = ("No.", "Time", "Operator", "Step", "Hash")
-    for start in range(0, len(rows), _ROWS_AT_ONCE):
-        pages.add(table((5, 15, 12, 60, 8), head, rows[start : start + _ROWS_AT_ONCE], "tiny"))
+    pages.add_table(lead, (5, 16, 12, 58, 9), head, rows, "tiny")
 
 
 def _printed(entry: LogEntry, superseded: bool) -> dict[str, Any]:
@@ -45,10 +44,12 @@ def _printed(entry: LogEntry, superseded: bool) -> dict[str, Any]:
             details["annotations"] = [[kind, *words] for kind, _, *words in details["annotations"]]
         case "enhance":
             details["settings"] = Enhancement.from_json(details["settings"]).describe() or None
+    if sides := [details.pop(role) for role in ROLES if role in details]:
+        details = {"of": " and ".join(sides), **details}
     if "inputs" in details:
         details["inputs"] = list(details["inputs"])
     if merged := details.pop("merged", None):
-        details["in the verifier's copy at"] = when(merged["time"])
+        details["merged from"] = when(merged["time"])[:19]
     return details
 
 

@@ -26,12 +26,14 @@ from PySide6.QtGui import (
     QPalette,
     QPdfWriter,
     QTextDocument,
+    QTextTable,
 )
 
 from earlab.core.progress import Progress, Step
 
 WIDTH, HEIGHT = 980, 1470  # Of the text.
-_DPI, _FOOTER = 144, 44
+_DPI, _FOOTER, _GAP = 144, 44, 16
+_LEAST_ROWS, _MOST_ROWS = 3, 80  # Of a table, on one page.
 _KEPT_WHOLE = 0.45  # The share of a page up to which a group moves on, sooner than be split.
 _FAMILY = "DejaVu Sans"
 _STYLE = """
@@ -45,8 +47,8 @@ td, th { padding: 3px 6px; vertical-align: top; }
 .grid { border-bottom: 1px solid #c8cdd3; }
 th { background-color: #eef1f4; font-weight: 700; text-align: left; }
 .muted { color: #545c65; }
-.small { font-size: 14px; }
-.tiny { font-size: 12px; }
+.small { font-size: 15px; }
+.tiny { font-size: 13px; }
 """
 
 
@@ -146,7 +148,7 @@ class Pages:
             self._pages.append([])
         self._used = 0
 
-    def add(self, *parts: Html, gap: int = 14) -> None:
+    def add(self, *parts: Html, gap: int = _GAP) -> None:
         """Append a group after a `gap`. Unless it is long, it stays together on one page."""
         document = self._document(text(*parts))
         top, height = self._used + gap if self._used else 0, document.size().height()
@@ -167,6 +169,28 @@ class Pages:
             self._pages[-1].append(_Piece(document, number * HEIGHT, 0))
         end = document.documentLayout().blockBoundingRect(document.lastBlock()).bottom()
         self._used = min(max(end - (document.pageCount() - 1) * HEIGHT, 1), HEIGHT)
+
+    def add_table(
+        self,
+        lead: Html,
+        widths: Sequence[int],
+        head: Sequence[str],
+        rows: Sequence[Sequence[object]],
+        style: str = "",
+    ) -> None:
+        """Append a `table` under its `lead`, such as a title. A page ends only between rows."""
+        start = 0
+        while start < len(rows):
+            some = rows[start : start + _MOST_ROWS]
+            document = self._document(text(lead, table(widths, head, some, style)))
+            room = HEIGHT - (self._used + _GAP if self._used else 0)
+            count = sum(bottom <= room for bottom in _row_bottoms(document)[bool(head) :])
+            if self._used and count < min(_LEAST_ROWS, len(some)):
+                self.new_page()
+                continue
+            count = max(count, 1)  # A row that is taller than a page has to be split.
+            self.add(lead, table(widths, head, some[:count], style))
+            start, lead = start + count, text()
 
     def picture(self, image: QImage, width: int, height: int = HEIGHT // 3) -> Html:
         """Return the markup that shows an image, as large as fits within a size."""
@@ -210,6 +234,14 @@ class Pages:
         document.setHtml(markup)
         document.setTextWidth(WIDTH)
         return document
+
+
+def _row_bottoms(document: QTextDocument) -> list[float]:
+    """Return where each row of a document's last table ends."""
+    grid, layout = document.rootFrame().childFrames()[-1], document.documentLayout()
+    assert isinstance(grid, QTextTable)
+    starts = (grid.cellAt(row, 0).firstCursorPosition().block() for row in range(1, grid.rows()))
+    return [*(layout.blockBoundingRect(block).top() for block in starts), document.size().height()]
 
 
 def _add_fonts() -> None:

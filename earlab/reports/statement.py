@@ -122,7 +122,7 @@ def _add_letterhead(pages: Pages, source: ReportSource) -> None:
         lab = text(tag("b", template.lab), "\n", tag("span class='muted small'", template.address))
         logo = pages.picture(QImage.fromData(template.logo), 260, 84) if template.logo else ""
         pages.add(columns((70, 30), lab, tag("p align=right", logo)))
-    made = f"Case {source.case.name}. Report of {datetime.now(UTC):%Y-%m-%d}."
+    made = f"Case: {source.case.name}. Report of {datetime.now(UTC):%Y-%m-%d}."
     if source.record.is_blind_copy:
         made += " This is a verifier's copy, and not the case itself."
     pages.add(tag("p class=title", template.title), tag("p", made))
@@ -183,7 +183,7 @@ def _measurement(record: CaseRecord, pair: Pair) -> Html:
     ratio = scoring.ratio
     bars = (standing.bar_to_ratio(record, pair, name) for name in record.examiners(pair))
     if ratio.log10_lr is None:
-        return text(f"No number is given: {ratio.withheld}. This favours neither proposition.")
+        return text(f"No number is given: {ratio.withheld}. So its weight is unknown.")
     if bar := next(filter(None, bars), None):
         return text(f"No number is given here, as the examiners differ on the pictures: {bar}.")
     times = 10 ** abs(ratio.log10_lr)

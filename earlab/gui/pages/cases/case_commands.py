@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from PySide6.QtWidgets import QWidget
 
@@ -20,7 +21,6 @@ from earlab.workspace.cases.bundle import SUFFIX
 from earlab.workspace.cases.exporting import Export
 from earlab.workspace.cases.template import read_template
 
-Create = Callable[[Answers, Progress], Case]
 _CASE_FILES = dialogs.file_kind("Cases", [SUFFIX])
 _CONTEXT_HINT = "Anything you were told that could sway a judgement"
 _TEMPLATE_FIELDS = {
@@ -32,6 +32,18 @@ _TEMPLATE_FIELDS = {
     "limits": Field("Further limits", lines=3),
     "declaration": Field("Declaration", lines=5),
 }
+
+
+class CaseDetails(NamedTuple):
+    """What a case is called, who works on it, what was asked, and what they were told."""
+
+    name: str
+    operator: str
+    request: str
+    context: str
+
+
+Create = Callable[[CaseDetails, Progress], Case]
 
 
 class CaseCommands:
@@ -76,8 +88,9 @@ class CaseCommands:
 
         if given := forms.ask(self._parent, "New case", "Open the case", fields, "", problem):
             settings().setValue("examiner", given["operator"])
-            make = create or (lambda answers, _: cases.create(**answers))
-            self._session.open(lambda progress: make(given, progress), then, "Opening the case")
+            make = create or (lambda details, _: cases.create(*details))
+            details = CaseDetails(**given)
+            self._session.open(lambda progress: make(details, progress), then, "Opening the case")
 
     def become(self, examiner: str) -> None:
         """Go on as another examiner, at the same pair, with that examiner's own findings."""

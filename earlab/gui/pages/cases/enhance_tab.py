@@ -38,8 +38,7 @@ class EnhanceTab(QWidget):
         with QSignalBlocker(self.which):
             for index, label in enumerate(self._session.on_view):
                 self.which.setTabText(index, f"{('Questioned', 'Reference')[index]} {label or ''}")
-                self.which.setTabEnabled(index, label is not None)
-        label = self._session.on_view[max(0, self.which.currentIndex())]
+        label = self._session.on_view[self.which.currentIndex()]
         if self._editing != (editing := (self._session.case, label)):
             self._editing = editing
             self.panel.set_enhancement(self._pictures.stored(label) if label else Enhancement())

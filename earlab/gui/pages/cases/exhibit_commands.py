@@ -111,7 +111,8 @@ class ExhibitCommands:
             fields |= _custody_fields(exhibit.custody)
             about = f"{exhibit.name}\nSHA-256 {exhibit.sha256}"
             if given := forms.ask(self._tree, f"Exhibit {label}", "Store", fields, about):
-                self._session.take(partial(_store_details, exhibit, given))
+                store = partial(_store_details, exhibit, given)
+                self._session.take(store, lambda _: self._session.choose(exhibit.label))
         else:
             self._session.app_state.messages.info("Choose an exhibit or a person first.")
 

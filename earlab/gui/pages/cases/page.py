@@ -10,14 +10,14 @@ from PySide6.QtWidgets import QStackedWidget
 from earlab.core.progress import Progress
 from earlab.gui.pages.cases import forms
 from earlab.gui.pages.cases.blind import BlindReview
-from earlab.gui.pages.cases.case_commands import CaseCommands
+from earlab.gui.pages.cases.case_commands import CaseCommands, CaseDetails
 from earlab.gui.pages.cases.case_list import CaseList
 from earlab.gui.pages.cases.case_view import CaseView
 from earlab.gui.pages.cases.session import CaseSession
 from earlab.gui.pages.page import Page
 from earlab.gui.state.app_state import AppState
 from earlab.gui.state.case_requests import KeepComparisonRequest, NewCaseRequest, ReviewRequest
-from earlab.gui.state.requests import Request
+from earlab.gui.state.requests import CaseFileRequest, Request
 from earlab.gui.widgets.actions import SEPARATOR, Action
 from earlab.gui.widgets.basic import (
     ElidedLabel,
@@ -111,30 +111,12 @@ class CasesPage(Page):
             )
 
     def take_request(self, request: Request) -> None:
-        cases, found = self.app_state.workspace.cases, list[LineUp]()
-
-        def from_search(given: forms.Answers, progress: Progress) -> Case:
-            assert isinstance(request, ReviewRequest)
-            search = {"ranking": request.ranking, "samples": request.samples}
-            case, line_up = cases.create_from_search(**given, **search, progress=progress)  # type: ignore[arg-type]
-            found.append(line_up)
-            return case
-
-        def from_comparison(given: forms.Answers, progress: Progress) -> Case:
-            assert isinstance(request, KeepComparisonRequest)
-            return cases.create_from_comparison(**given, **vars(request), progress=progress)  # type: ignore[arg-type]
-
         self.review.abandon()
-        if isinstance(request, ReviewRequest):
-            ask = partial(self.commands.new_case, from_search, lambda: self._review(found[0]))
-        elif isinstance(request, KeepComparisonRequest):
-            ask = partial(self.commands.new_case, from_comparison)
-        elif isinstance(request, NewCaseRequest) and request.paths:
-            add = partial(self.case_view.commands.add, "questioned", request.paths)
-            ask = partial(self.commands.new_case, None, add)
-        else:
-            ask = partial(self.commands.new_case)
-        self._read_lists(ask)
+        if isinstance(request, CaseFileRequest):
+            for path in request.paths:
+                self.commands.import_file(path)
+        else:  # The dialog needs the names that are taken.
+            self._read_lists(partial(self._new_case_from, request))
 
     def workspace_changed(self) -> None:
         self.review.abandon()
@@ -156,8 +138,7 @@ class CasesPage(Page):
         if not all(path.is_file() for path in paths) or any(p.suffix == ".sqlite" for p in paths):
             return False
         if all(path.suffix.lower() == SUFFIX for path in paths):
-            for path in paths:
-                self.commands.import_file(path)
+            self.take_request(CaseFileRequest(tuple(paths)))
         elif self.session.case:
             self.case_view.commands.add(None, paths)
         else:
@@ -199,6 +180,31 @@ class CasesPage(Page):
             *view.player.action_table(),
             *map(self._for_the_front, view.pair.action_table()),
         ]
+
+    def _new_case_from(self, request: Request) -> None:
+        cases, found = self.app_state.workspace.cases, list[LineUp]()
+
+        def create(details: CaseDetails, progress: Progress) -> Case:
+            name, rest = details.name, details[1:]
+            if isinstance(request, ReviewRequest):
+                search = request.ranking, request.samples
+                case, line_up = cases.create_from_search(name, *search, *rest, progress=progress)
+                found.append(line_up)
+                return case
+            if isinstance(request, KeepComparisonRequest):
+                sides = request.questioned, request.references
+                return cases.create_from_comparison(
+                    name, *sides, *rest, pairing=request.pairing, ranking=request.ranking, progress=progress
+                )
+            return cases.create(*details)
+
+        def then() -> None:
+            if found:
+                self._review(found[0])
+            elif isinstance(request, NewCaseRequest) and request.paths:
+                self.case_view.commands.add("questioned", request.paths)
+
+        self.commands.new_case(create, then)
 
     def _build_bar(self) -> None:
         commands = self.commands
