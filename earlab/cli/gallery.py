@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from earlab.cli.output import note, progress_bar, say, say_json, warn
-from earlab.cli.search import search  # noqa: F401
+from earlab.cli.output import Subjects, note, progress_bar, say, say_json, warn
 from earlab.core.errors import FileError
 from earlab.core.wording import counted
 
@@ -18,7 +17,7 @@ def enroll(
     /,
     *,
     whole: bool = False,
-    subjects: str | None = None,
+    subjects: Subjects = None,
     cluster: str | None = None,
 ) -> int:
     """Add people's ears to a gallery, locating those that have no ellipse.
@@ -34,9 +33,6 @@ def enroll(
         with names such as 001_1.bmp.
     whole
         Each image is already a normalised ear.
-    subjects
-        What names the subject in a folder whose layout leaves that open: top (the first folder),
-        folder (the image's own), prefix, number, or a regular expression for the file's name.
     cluster
         The address of a Dask scheduler whose workers see the same files.
     """

@@ -10,7 +10,7 @@ from earlab.core.imaging.load import SUFFIXES
 from earlab.core.names import Spellings
 from earlab.core.sample import Sample
 from earlab.workspace.formats.manifest import read_manifest
-from earlab.workspace.layouts import samples_in_folder
+from earlab.workspace.layouts import UnclearLayout, samples_in_folder
 from earlab.workspace.workspace import Workspace, is_workspace
 
 
@@ -65,10 +65,11 @@ def read_people(source: PathLike, subjects: str | None = None) -> list[Sample]:
     manifest = next(path.glob("*.csv"), None)
     advice = f"give a manifest, such as {manifest}" if manifest else "give a manifest"
     example = samples[0].image.relative_to(path).as_posix()
-    raise FileError(
+    raise UnclearLayout(
         path,
         f"has no sub-folder for each subject, and names such as {example} do not plainly say who "
-        f"is shown: {advice}, or a rule with --subjects",
+        "is shown",
+        f"{advice}, or a rule with --subjects",
     )
 
 

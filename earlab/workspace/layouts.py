@@ -30,6 +30,14 @@ _DATE = re.compile(r"(19|20)\d\d([-_. ]?[01]\d[-_. ]?[0-3]\d)")
 _FAR_MORE = 3
 
 
+class UnclearLayout(FileError):
+    """A folder whose subjects only the user can point out. `doubt` says why, without the advice."""
+
+    def __init__(self, folder: Path, doubt: str, advice: str = "") -> None:
+        super().__init__(folder, f"{doubt}: {advice}" if advice else doubt)
+        self.doubt = f"{folder.name} {doubt}."
+
+
 def samples_in_folder(folder: Path, images: Sequence[Path], rule: str | None) -> list[Sample]:
     """Return a folder's images with their subjects, where those can be told.
 
@@ -88,11 +96,11 @@ def _subject_level(
     if len(names[upper]) >= _FAR_MORE * max(2, len(names[lower])):
         return upper
     example = next(parts for parts in folders if len(parts) > lower)
-    raise FileError(
+    raise UnclearLayout(
         root,
         f"has folders within folders, such as {'/'.join(example)}, and the subject could be "
-        f"{example[upper]} or {example[lower]}: say which with --subjects top or "
-        "--subjects folder, or give a manifest",
+        f"{example[upper]} or {example[lower]}",
+        "say which with --subjects top or --subjects folder, or give a manifest",
     )
 
 

@@ -7,17 +7,25 @@ from typing import TypeVar
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QDialog
 
+from earlab.core.names import clean_name
 from earlab.core.progress import Progress
+from earlab.core.wording import counted
 from earlab.gui.state.app_state import AppState
 from earlab.gui.state.messages import explain
 from earlab.gui.widgets import dialogs
-from earlab.gui.widgets.basic import PlainLabel, counted
+from earlab.gui.widgets.basic import PlainLabel
 from earlab.workspace.gallery import Gallery, GalleryEntry
+from earlab.workspace.gallery.records import PhotoState, photo_notice
 
 Result = TypeVar("Result")
 Work = Callable[[Gallery, Progress], Result]
 
-_FOR_GOOD = "This cannot be undone. The photos themselves, and their labels, are not touched."
+_EARS_FOR_GOOD = "This cannot be undone. The photos themselves, and their labels, are not touched."
+_PEOPLE_FOR_GOOD = (
+    "This cannot be undone. It removes their ears under any name that looks just the same, their "
+    "labels with the undo history, and their place in reference populations. The photos and the "
+    "case logs are not touched."
+)
 
 
 class Editing(QObject):
@@ -60,7 +68,7 @@ class Editing(QObject):
         def done(words: str) -> None:
             if self._open:
                 self.status.say(words)
-                self.renamed.emit(name)
+                self.renamed.emit(clean_name(name))
             else:
                 app_state.messages.info(words)
 
@@ -68,6 +76,7 @@ class Editing(QObject):
             if workspace is app_state.workspace:
                 app_state.reload_images()
                 app_state.gallery_changed.emit()
+                app_state.labels_changed.emit()
 
         self.status.say(f"{title}…", "muted")
         app_state.jobs.start(
@@ -94,17 +103,29 @@ class Editing(QObject):
 
     def delete(self, subjects: Sequence[str]) -> None:
         """Ask whether to delete people."""
-        question = f"Delete {_names(subjects)} from the gallery, with their templates and pictures?"
-        if dialogs.confirm(self._dialog, question, "Delete", _FOR_GOOD):
-            words = f"Deleted {_names(subjects)}."
-            self._edit("Deleting", lambda gallery: gallery.delete(subjects), words)
+        question = f"Delete {_names(subjects)} from this workspace?"
+        if dialogs.confirm(self._dialog, question, "Delete", _PEOPLE_FOR_GOOD):
+            self.change("Deleting", lambda gallery, _: "\n".join(gallery.delete(subjects).lines()))
 
     def delete_entries(self, entries: Sequence[GalleryEntry]) -> None:
         """Ask whether to delete single ears."""
         ears = counted(len(entries), "ear")
-        if dialogs.confirm(self._dialog, f"Delete {ears} from the gallery?", "Delete", _FOR_GOOD):
+        if dialogs.confirm(
+            self._dialog, f"Delete {ears} from the gallery?", "Delete", _EARS_FOR_GOOD
+        ):
             words = f"Deleted {ears}."
             self._edit("Deleting", lambda gallery: gallery.delete_entries(entries), words)
+
+    def show_entry(self, entry: GalleryEntry) -> None:
+        """Leave the dialog for an enrolled ear's photo, unless that has changed or gone."""
+
+        def done(state: PhotoState) -> None:
+            if state == "unchanged":
+                self.show_photo(entry.image, "Inspect")
+            else:
+                self.status.say(f"{photo_notice(state)}: {entry.image}", "warning")
+
+        self.read("gallery photo state", lambda gallery, _: gallery.photo_state(entry), done)
 
     def show_photo(self, path: Path, page: str) -> None:
         """Leave the dialog for a photo on one of the window's pages."""
@@ -113,7 +134,7 @@ class Editing(QObject):
         self._dialog.accept()
 
     def _edit(
-        self, title: str, edit: Callable[[Gallery], None], words: str, name: str = ""
+        self, title: str, edit: Callable[[Gallery], object], words: str, name: str = ""
     ) -> None:
         def work(gallery: Gallery, progress: Progress) -> str:
             edit(gallery)

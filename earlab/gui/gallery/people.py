@@ -3,9 +3,10 @@
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QLineEdit, QStackedWidget
 
+from earlab.core.wording import counted
 from earlab.gui.gallery.editing import Editing
 from earlab.gui.gallery.views import MOST_EARS, MOST_ROWS, EarGrid, Rows
-from earlab.gui.widgets.basic import EmptyState, PlainLabel, button, column, counted, panel, row
+from earlab.gui.widgets.basic import EmptyState, PlainLabel, button, column, panel, row
 from earlab.gui.widgets.theme import GAP
 
 

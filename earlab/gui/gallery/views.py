@@ -1,7 +1,7 @@
 """The two kinds of list in the gallery's dialog: names, and enrolled ears as pictures."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QIcon, QImage, QPixmap
@@ -12,9 +12,16 @@ from earlab.core.progress import Progress, Step
 from earlab.gui.gallery.editing import Editing
 from earlab.gui.widgets.basic import to_qimage, tooltip
 from earlab.workspace.gallery import Gallery, GalleryEntry
+from earlab.workspace.gallery.records import PhotoState, photo_notice
 
 MOST_ROWS, MOST_EARS = 1000, 120
 _HEIGHT, _MARGIN = 180, 1.35
+
+
+class _Tile(NamedTuple):
+    entry: GalleryEntry
+    picture: QImage
+    state: PhotoState
 
 
 class Rows(QListWidget):
@@ -55,34 +62,35 @@ class EarGrid(Rows):
         self.setUniformItemSizes(False)
         self.setIconSize(QSize(128, _HEIGHT))
         self.setGridSize(QSize(144, _HEIGHT + 20 + 2 * self.fontMetrics().lineSpacing()))
-        self.itemActivated.connect(
-            lambda item: editing.show_photo(self.values[self.row(item)].image, "Inspect")
-        )
+        self.itemActivated.connect(lambda item: editing.show_entry(self.values[self.row(item)]))
 
     def load(self, entries: Callable[[Gallery], Sequence[GalleryEntry]]) -> None:
         """Show the first `MOST_EARS` of the entries that the function reads."""
         height = round(_HEIGHT * self.devicePixelRatioF())
 
-        def work(gallery: Gallery, progress: Progress) -> list[tuple[GalleryEntry, QImage]]:
-            pictures: list[tuple[GalleryEntry, QImage]] = []
+        def work(gallery: Gallery, progress: Progress) -> list[_Tile]:
+            pictures: list[_Tile] = []
             for entry in entries(gallery)[:MOST_EARS]:
                 progress(Step("Reading pictures", len(pictures), 0))
                 region = gallery.picture(entry).region(height, _MARGIN)
-                pictures.append((entry, to_qimage(fit_within(region, height))))
+                picture = to_qimage(fit_within(region, height))
+                pictures.append(_Tile(entry, picture, gallery.photo_state(entry)))
             return pictures
 
         self._editing.read(("gallery ears", id(self)), work, self._show)
 
-    def _show(self, pictures: list[tuple[GalleryEntry, QImage]]) -> None:
+    def _show(self, pictures: list[_Tile]) -> None:
         self.clear()
-        self.values = [entry for entry, _ in pictures]
+        self.values = [tile.entry for tile in pictures]
         several = len({entry.subject for entry in self.values}) > 1
-        for entry, picture in pictures:
+        for entry, picture, state in pictures:
             pixmap, icon = QPixmap.fromImage(picture), QIcon()
             for mode in (QIcon.Mode.Normal, QIcon.Mode.Selected):  # Qt would tint a selected ear.
                 icon.addPixmap(pixmap, mode)
             side = f"{entry.side.capitalize()} ear" if entry.side else "Whole image"
             who = f"{entry.subject} · {side}" if several else side
-            item = QListWidgetItem(icon, f"{who}\n{entry.image.name}", self)
-            item.setToolTip(tooltip(f"{entry.image}\nDouble-click to open the photo."))
+            photo = entry.image.name if state == "unchanged" else f"Photo {state}"
+            item = QListWidgetItem(icon, f"{who}\n{photo}", self)
+            advice = photo_notice(state) or "Double-click to open the photo"
+            item.setToolTip(tooltip(f"{entry.image}\n{advice}."))
             item.setSizeHint(self.gridSize() - QSize(4, 4))

@@ -1,40 +1,36 @@
 """The Search page's layout, and when it searches."""
 
+from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QLayout, QSplitter, QStackedLayout
+from PySide6.QtWidgets import QSplitter, QStackedLayout, QStackedWidget
 
-from earlab.core.geometry import Ear
+from earlab.core.imaging.kinds import CLIP_SUFFIXES
 from earlab.core.progress import Progress
-from earlab.core.sample import Sample
-from earlab.gui.pages.ear_view import EarView
+from earlab.core.wording import counted
 from earlab.gui.pages.page import Page
-from earlab.gui.pages.search.cover import Brush, Paint, Stroke
+from earlab.gui.pages.search.agreement import Part
+from earlab.gui.pages.search.options import SearchOptions
+from earlab.gui.pages.search.probe_panels import ClipPanel, PhotoPanel
 from earlab.gui.pages.search.results import Results
-from earlab.gui.shell.opening import no_images
 from earlab.gui.state.app_state import AppState
 from earlab.gui.state.jobs import Job
 from earlab.gui.state.messages import explain
+from earlab.gui.state.opening import no_images
+from earlab.gui.state.requests import CompareRequest, PinRequest
+from earlab.gui.widgets import dialogs
 from earlab.gui.widgets.actions import Action
-from earlab.gui.widgets.basic import (
-    PlainLabel,
-    button,
-    chooser,
-    column,
-    counted,
-    method_title,
-    panel,
-    row,
-)
+from earlab.gui.widgets.basic import PlainLabel, button, column, panel, row
 from earlab.gui.widgets.theme import GAP, MARGIN
 
 if TYPE_CHECKING:
-    from earlab.gui.pages.search.query import QueryResult
-    from earlab.workspace.gallery import Candidate
+    from earlab.gui.pages.search.query import ProbeSet, QueryResult
+    from earlab.workspace.gallery import EnrolledPhoto
 
 MOST_PROBES = 100
-_TOGETHER = "To search several photos of one person together, select them in the list."
+_TOGETHER = "Select several photos of one person to search them together."
 
 
 class SearchPage(Page):
@@ -42,14 +38,19 @@ class SearchPage(Page):
 
     def __init__(self, app_state: AppState) -> None:
         super().__init__(app_state)
-        review = button("Review blind", self._review, "Shuffled, without names or scores")
-        self.results = Results(app_state, review)
+        self.photo, self.clip = PhotoPanel(app_state), ClipPanel(app_state)
+        self.options, self.results = SearchOptions(), Results(app_state)
+        self.probes = PlainLabel(_TOGETHER, "muted", wrap=True)
+        self.open_clip = button("Clip…", self._ask_for_clip, "Search each track of a clip")
         self._job: Job | None = None
-        self._strokes: dict[int, list[Stroke]] = {}
         self._soon = QTimer(self, singleShot=True, interval=0)
         self._soon.timeout.connect(self._search)
+        self._source = QStackedWidget()
+        self._source.addWidget(self.photo)
+        self._source.addWidget(self.clip)
+        left = column((self._source, 1), self.options, row((self.probes, 1), self.open_clip))
         parts = QSplitter(handleWidth=1, childrenCollapsible=False)
-        for side in (self._probe_side(), column(self.results)):
+        for side in (left, column(self.results)):
             side.setContentsMargins(MARGIN, GAP, MARGIN, MARGIN)
             parts.addWidget(panel(side))
         parts.setSizes([2900, 7100])
@@ -58,129 +59,179 @@ class SearchPage(Page):
         self._stack.addWidget(
             no_images(app_state, "EarLab ranks the gallery's people by their ears.")
         )
-        self.setFocusProxy(self.view)
+        self.setFocusProxy(self.photo)
 
         for signal in (
-            *(app_state.ears.changed, app_state.marked_changed, app_state.images.files_changed),
-            *(
-                app_state.gallery_changed,
-                self.method.currentIndexChanged,
-                self.top.currentIndexChanged,
-            ),
+            app_state.ears.changed,
+            app_state.marked_changed,
+            app_state.images.files_changed,
+        ):
+            signal.connect(self._photos_changed)
+        for signal in (
+            app_state.gallery_changed,
+            app_state.models_changed,
+            self.options.changed,
+            self.photo.painted,
+            self.clip.changed,
         ):
             signal.connect(self._invalidate)
-        self.brush.painted.connect(self._keep_paint)
-        self.results.cards.picked.connect(self._compare)
+        app_state.gallery_changed.connect(self._read_attributes)
+        self.results.review_asked.connect(self._review)
+        self.results.cards.pointed.connect(self._point_on_probe)
+        self.results.opened.compare_asked.connect(self._compare)
+        self.results.opened.inspect_asked.connect(self._inspect)
 
     def workspace_changed(self) -> None:
-        self._strokes.clear()
-        self.app_state.jobs.start(lambda _: _method_names(), self._offer_methods)
+        self.photo.strokes.clear()
+        self.clip.close_clip()
+        self.app_state.jobs.start(lambda _: _method_names(), self.options.offer_methods)
+        self._read_attributes()
 
     def image_changed(self) -> None:
-        self.view.image_changed()
-        file = self.app_state.current
-        self.paint.strokes = self._strokes.get(file.id, []) if file else []
-        self.results.cards.show_candidates([], [])
+        self.clip.close_clip()
+        self.photo.image_changed()
+        self.results.say()
         self._invalidate()
 
     def activated(self) -> None:
+        self.photo.detect_cover()
         if not self.results.result:
             self._invalidate()
 
     def escape(self) -> bool:
-        return self.view.put_down()
+        if self.photo.view.put_down() or self.results.close_candidate():
+            return True
+        had_clip = self.clip.path is not None
+        self.clip.close_clip()
+        return had_clip
+
+    def take_drop(self, paths: list[Path]) -> bool:
+        is_clip = len(paths) == 1 and paths[0].suffix.lower() in CLIP_SUFFIXES
+        if is_clip:
+            self.clip.open_clip(paths[0])
+        return is_clip
 
     def action_table(self) -> list[Action]:
+        results, opened, menu = self.results, self.results.opened, "Candidates"
+
         def focus_first() -> None:
-            for card in self.results.cards.cards[:1]:
+            results.close_candidate()
+            for card in results.cards.cards[:1]:
                 card.setFocus()
 
-        agreement, blind = self.results.agreement, self.results.blind
+        def can_compare() -> bool:
+            return results.is_open and opened.compare.isEnabled()
+
+        def can_inspect() -> bool:
+            return results.is_open and opened.inspect.isEnabled()
+
+        agreement, blind = results.agreement, results.blind
         return [
-            *self.view.action_table(),
-            Action("Ear", "Take back the last stroke", "Backspace", self._unpaint),
-            Action("Candidates", "Search again", "F5", self._invalidate),
-            Action(
-                "Candidates", "Go to the first", "K", focus_first, self.results.review.isEnabled
-            ),
-            Action("Candidates", "Compare", "Click, or Enter"),
-            Action(
-                "Candidates", "Agreement maps", "M", agreement.toggle, None, agreement.isChecked
-            ),
-            Action("Candidates", "Hide until reviewed", "", blind.toggle, None, blind.isChecked),
-            Action(
-                "Candidates", "Review blind", "Ctrl+B", self._review, self.results.review.isEnabled
-            ),
+            *self.photo.view.action_table(),
+            Action("Ear", "Take back the last stroke", "Backspace", self.photo.take_back_stroke),
+            Action(menu, "Search a clip…", "", self._ask_for_clip),
+            Action(menu, "Search again", "F5", self._invalidate),
+            Action(menu, "Go to the first", "K", focus_first, results.save.isEnabled),
+            Action(menu, "See all of a person's ears", "Click, or Enter"),
+            Action(menu, "Compare", "C", self._compare, can_compare),
+            Action(menu, "Inspect beside the probe", "I", self._inspect, can_inspect),
+            Action(menu, "Agreement maps", "M", agreement.toggle, None, agreement.isChecked),
+            Action(menu, "Save the list…", "", results.ask_to_save, results.save.isEnabled),
+            Action(menu, "Hide until reviewed", "", blind.toggle, None, blind.isChecked),
+            Action(menu, "Review blind", "Ctrl+B", self._review, results.review.isEnabled),
         ]
 
-    def _probe_side(self) -> QLayout:
-        self.view = view = EarView(self.app_state, margin=1.5)
-        self.paint = Paint(view.canvas)
-        self.brush = Brush(view.canvas, self.paint)
-        view.add_tool("Cover", "P", self.brush, "Paint over hair or an earring")
-        self.unpaint = button("Erase", self._unpaint, "Take back the last stroke (Backspace)")
-        self.method = chooser("Method", {"Default": "default"})
-        self.top = chooser("Candidates to show", {f"Top {each}": each for each in (10, 20, 50)})
-        self.probes = PlainLabel(_TOGETHER, "muted", wrap=True)
-        view.summary.setMinimumHeight(self.unpaint.sizeHint().height())
-        return column(
-            *(
-                row((view.summary, 1), view.next_ear),
-                (view, 1),
-                row(*view.buttons.values(), self.unpaint, gap=4),
-            ),
-            *(row(PlainLabel("Method"), (self.method, 1), self.top), self.probes),
+    def _read_attributes(self) -> None:
+        workspace = self.app_state.workspace
+        self.app_state.jobs.start(
+            lambda _: workspace.gallery.attributes(),
+            self.options.offer_attributes,
+            lane=self.options,
         )
 
-    def _offer_methods(self, names: list[str]) -> None:
-        for name in names[self.method.count() :]:
-            self.method.addItem(method_title(name), name)
+    def _ask_for_clip(self) -> None:
+        kind = dialogs.file_kind("Clips", CLIP_SUFFIXES)
+        if path := dialogs.open_file(self, "Search a clip", kind):
+            self.clip.open_clip(path)
+
+    def _photos_changed(self) -> None:
+        if not self.clip.path:
+            self._invalidate()
 
     def _invalidate(self) -> None:
         self._job = None
         self.app_state.jobs.cancel(self)
         self.results.outdate()
-        self.unpaint.setEnabled(bool(self.paint.strokes))
-        self._stack.setCurrentIndex(int(self.app_state.images.is_empty))
+        self._source.setCurrentWidget(self.clip if self.clip.path else self.photo)
+        self._stack.setCurrentIndex(int(self.app_state.images.is_empty and not self.clip.path))
         if self.isVisible():
             self._soon.start()
 
     def _search(self) -> None:
+        self.probes.say(_TOGETHER, "muted")
+        if self.clip.path:
+            self._search_track(self.clip.path)
+        else:
+            self._search_photos()
+
+    def _search_track(self, path: Path) -> None:
+        self.probes.say("Each track is searched with its frames together.", "muted")
+        if track := self.clip.chosen:
+
+            def read(progress: Progress) -> "ProbeSet":
+                from earlab.gui.pages.search.query import track_probes
+
+                return track_probes(path, track)
+
+            self._start(read)
+        elif self.clip.problem:
+            self.results.say("This clip cannot be searched", self.clip.problem)
+        else:
+            self.results.say("Finding the clip's ears…")
+
+    def _search_photos(self) -> None:
         app_state, ears, file = self.app_state, self.app_state.ears, self.app_state.current
         several = len(app_state.marked) > 1
-        self.probes.say(_TOGETHER, "muted")
         if len(app_state.marked) > MOST_PROBES:
             self.results.say("Too many probes", f"Select up to {MOST_PROBES} photos of one person.")
         elif not file or file.id != app_state.selected or ears.busy:
             self.results.say()
         elif several or ears.ear:
-            ids = app_state.marked if several else [file.id]
-            self._start([(each, ears.ear if each == file.id else None) for each in ids])
+            workspace, files, strokes = (
+                app_state.workspace,
+                app_state.images.files,
+                self.photo.strokes,
+            )
+            asked = [
+                (files[x], ears.ear if x == file.id else ears.correction(x), strokes.get(x, []))
+                for x in (app_state.marked if several else [file.id])
+            ]
+
+            def read(progress: Progress) -> "ProbeSet":
+                from earlab.gui.pages.search.query import ProbeRequest, photo_probes
+
+                requests = [ProbeRequest(*each) for each in asked]
+                return photo_probes(workspace, app_state.cache, requests, progress)
+
+            self._start(read)
         elif app_state.problem:
             self.results.say("This file cannot be read", app_state.problem)
         else:
-            self.results.say(
-                "No ear to search with", "Click the ear in the photo, or draw its ellipse."
-            )
+            advice = "Click the ear in the photo, or draw its ellipse."
+            self.results.say("No ear to search with", advice)
 
-    def _start(self, chosen: list[tuple[int, Ear | None]]) -> None:
-        app_state, method, top = self.app_state, self.method.currentData(), self.top.currentData()
-        workspace, files, strokes = app_state.workspace, app_state.images.files, self._strokes
-        wishes = [
-            (files[each], ear or app_state.ears.correction(each), strokes.get(each, []))
-            for each, ear in chosen
-        ]
+    def _start(self, read_probes: Callable[[Progress], "ProbeSet"]) -> None:
+        workspace, options = self.app_state.workspace, self.options
+        method, top, side = (x.currentData() for x in (options.method, options.top, options.side))
+        attributes = dict(options.wanted)
 
         def work(progress: Progress) -> "QueryResult | None":
-            from earlab.gui.pages.search.query import (  # It loads the matcher.
-                ProbeRequest,
-                run_search,
-            )
+            from earlab.gui.pages.search.query import SearchSettings, run_search  # Slow to import.
 
             if not workspace.gallery.subjects(limit=1):
                 return None
-            asked = [ProbeRequest(*wish) for wish in wishes]
-            return run_search(workspace, app_state.cache, asked, method, top, progress)
+            settings = SearchSettings(method, top, side, attributes)
+            return run_search(workspace, read_probes(progress), settings, progress)
 
         def failed(error: Exception) -> None:
             words = explain(error)
@@ -191,46 +242,51 @@ class SearchPage(Page):
                 self.results.say("The search was cancelled", "Press F5 to search again.")
 
         self.results.outdate("Searching…")
-        self._job = job = app_state.jobs.start(
+        self._job = job = self.app_state.jobs.start(
             work, self._show, title="Searching", lane=self, failed=failed, ended=ended
         )
 
     def _show(self, result: "QueryResult | None") -> None:
         self.results.show_result(result)
-        if result and (len(result.probes) > 1 or result.passed_over):
-            used = f"Searched with {counted(len(result.probes), 'photo')} together."
-            left = [f"Left out {why}." for why in result.passed_over[:3]]
-            self.probes.say(" ".join([used, *left]), "warning" if left else "text")
+        if result and not self.clip.path and (len(result.samples) > 1 or result.warnings):
+            used = f"Searched with {counted(len(result.samples), 'photo')} together."
+            words = " ".join([used, *result.warnings[:3]])
+            self.probes.say(words, "warning" if result.warnings else "text")
 
-    def _keep_paint(self) -> None:
-        if self.app_state.current:
-            self._strokes[self.app_state.current.id] = list(self.paint.strokes)
-            self._invalidate()
+    def _point_on_probe(self, place: int, part: Part | None) -> None:
+        """Frame the matching part on the left, if the probe there is the one that was matched."""
+        layer = self.clip.pointed if self.clip.path else self.photo.pointed
+        corners = None
+        if part and (result := self.results.result):
+            ear = result.ranking.probes[result.ranking.candidates[place].probe].ear
+            track = self.clip.chosen
+            if ear and ear == (track.views[0].ear if track else self.app_state.ears.ear):
+                corners = ear.to_image(part.there.corners())
+        layer.show_corners(corners)
 
-    def _unpaint(self) -> None:
-        self.brush.abandon()
-        self._keep_paint()
+    def _compare(self) -> None:
+        result, opened = self.results.result, self.results.opened
+        if result and opened.candidate and opened.shown:
+            probe = result.samples[opened.candidate.probe]
+            self.app_state.send(CompareRequest(probe, opened.shown.match.entry.sample))
 
-    def _questioned(self) -> Sample | None:
-        """Return the probe to compare: the one in view, if it was among those searched."""
-        probes = self.results.result.probes if self.results.result else []
-        return (
-            self.app_state.ears.sample
-            if self.app_state.ears.sample in probes
-            else next(iter(probes), None)
-        )
+    def _inspect(self) -> None:
+        if not (shown := self.results.opened.shown):
+            return
+        workspace, entry = self.app_state.workspace, shown.match.entry
 
-    def _compare(self, candidate: "Candidate") -> None:
-        if probe := self._questioned():
-            self.app_state.open_page("Compare").compare(probe, candidate.entry.sample)
+        def done(photo: "EnrolledPhoto") -> None:
+            caption = f"{entry.subject} (stored picture)" if photo.notice else entry.subject
+            self.app_state.send(PinRequest(photo.pixels, photo.ear, caption))
+
+        self.app_state.jobs.start(lambda _: workspace.gallery.photo(entry), done)
 
     def _review(self) -> None:
-        if self.results.result and (probe := self._questioned()):
-            samples = [each.entry.sample for each in self.results.result.ranking.candidates]
-            self.app_state.open_page("Compare").review_blind(probe, samples)
+        if result := self.results.result:
+            self.app_state.open_page("Cases").review_blind(result.ranking, result.samples)
 
 
 def _method_names() -> list[str]:
-    from earlab.core.match.papers.descriptor_matcher import METHODS
+    from earlab.core.match import METHODS
 
     return list(METHODS)
