@@ -28,7 +28,7 @@ from earlab.workspace.gallery.filters import store_attributes
 from earlab.workspace.gallery.missed import MissedImage
 from earlab.workspace.gallery.records import GalleryEntry, read_entries
 from earlab.workspace.gallery.subjects import stored_names
-from earlab.workspace.gallery.templates import mark_changed, store_template
+from earlab.workspace.gallery.templates import mark_changed, store_templates
 from earlab.workspace.images import Digest, digest_file
 
 if TYPE_CHECKING:
@@ -231,7 +231,7 @@ class Enroller:
             workspace.images.fingerprint(image_id, found.digest)
             ear_id = self._insert(image_id, sample, found)
             db.execute("INSERT INTO gallery_pictures VALUES (?, ?)", [ear_id, found.picture])
-            store_template(self._store, ear_id, self._settings.matcher_id, found.template)
+            store_templates(self._store, self._settings.matcher_id, [(ear_id, found.template)])
             store_attributes(self._store, ear_id, sample.attributes)
         self._report.enrolled += 1
         if ear and found.passed_over:

@@ -42,13 +42,16 @@ class Reference(NamedTuple):
     template: Template
 
 
-def store_template(store: Store, ear_id: int, model: str, template: Template) -> None:
-    """Store an ear's template, unless the ear has been deleted meanwhile."""
-    vector = np.rint(VECTOR_ONE * template.vector).astype("<i2")
+def store_templates(store: Store, model: str, templates: Iterable[tuple[int, Template]]) -> None:
+    """Store templates by their ears' ids, but for ears that have been deleted meanwhile."""
+    rows = (
+        (model, np.rint(VECTOR_ONE * each.vector).astype("<i2").tobytes(), each.to_bytes(), ear_id)
+        for ear_id, each in templates
+    )
     with store.transaction() as db:
-        db.execute(
+        db.executemany(
             "INSERT OR REPLACE INTO gallery_templates SELECT id, ?, ?, ? FROM gallery WHERE id = ?",
-            [model, vector.tobytes(), template.to_bytes(), ear_id],
+            rows,
         )
 
 
@@ -125,8 +128,7 @@ class Templates:
                 made[entry.id] = template
                 progress(Step("Updating the gallery's templates", start + len(made), len(stale)))
             with self._store.transaction():
-                for ear_id, template in made.items():
-                    store_template(self._store, ear_id, matcher.id, template)
+                store_templates(self._store, matcher.id, made.items())
                 mark_changed(self._store)
 
     def _remake(self, matcher: WorkspaceMatcher, entry: GalleryEntry) -> Template:

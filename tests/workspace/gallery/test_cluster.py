@@ -1,12 +1,15 @@
 import os
+import shutil
 import signal
 
 import pytest
 
 from earlab.core.errors import EarLabError
 from earlab.core.files import shipped
+from earlab.core.imaging.load import load_image
 from earlab.workspace import Workspace, executors
 from earlab.workspace.formats.manifest import read_manifest
+from earlab.workspace.gallery import GalleryGroup, Probe
 
 distributed = pytest.importorskip("distributed")
 
@@ -51,3 +54,18 @@ def test_a_cluster_with_no_workers_or_no_scheduler_is_named(workspace, people, m
             workspace.gallery.enroll(people, cluster=address)
     with pytest.raises(EarLabError, match="cannot reach a Dask scheduler"):
         workspace.gallery.enroll(people, cluster=address)
+
+
+def test_a_search_on_a_cluster_outlives_a_worker_but_not_a_shard(shards, whole, people):
+    probe = Probe(load_image(people[0].image), people[0].ear)
+
+    def scores(gallery):
+        return {each.subject: each.score for each in gallery.search(probe).candidates}
+
+    with local_cluster(2) as cluster, GalleryGroup(shards, cluster.scheduler_address) as group:
+        assert scores(group) == pytest.approx(scores(whole))
+        os.kill(cluster.workers[0].pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+        assert scores(group) == pytest.approx(scores(whole))
+        shutil.rmtree(shards[1])
+        with pytest.raises(EarLabError, match="south"):
+            scores(group)

@@ -46,7 +46,9 @@ def test_a_cancelled_run_keeps_its_work_and_the_next_does_only_the_rest(
         workspace.gallery.enroll(people, progress=cancel)
     assert len(workspace.gallery) == 2
     seen, extract = [], enrolment.extract
-    monkeypatch.setattr(enrolment, "extract", lambda *job: seen.append(job[1].sample) or extract(*job))
+    monkeypatch.setattr(
+        enrolment, "extract", lambda *job: seen.append(job[1].sample) or extract(*job)
+    )
     report = workspace.gallery.enroll(people)
     assert (report.enrolled, report.already, len(workspace.gallery)) == (4, 2, 6)
     assert sorted(sample.subject for sample in seen) == ["R03", "R04", "R05", "R06"]

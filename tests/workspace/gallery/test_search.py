@@ -1,3 +1,4 @@
+import csv
 import shutil
 from dataclasses import replace
 
@@ -6,10 +7,12 @@ import pytest
 
 from earlab.core.errors import EarLabError
 from earlab.core.imaging.load import load_image, save_image
+from earlab.core.match import find_matcher, load_matcher
 from earlab.core.normalize import normalize
 from earlab.core.sample import Sample
 from earlab.workspace import Workspace
-from earlab.workspace.gallery import Probe, search, shard
+from earlab.workspace.gallery import EarFilter, Probe, search, shard
+from earlab.workspace.gallery.table import ranking_csv
 
 
 def probe_of(sample):
@@ -157,3 +160,68 @@ def test_templates_follow_the_matcher_even_if_a_photo_has_gone(workspace, galler
 def test_an_empty_gallery_says_so(workspace, people):
     with pytest.raises(EarLabError, match="gallery is empty"):
         workspace.gallery.search(probe_of(people[0]))
+
+
+@pytest.mark.parametrize("method", ["default", "lbp-nn"])
+def test_a_ranking_says_what_made_it(workspace, gallery, people, method):
+    probe = probe_of(people[0])
+    ranking = gallery.search(probe, method=method, leave_out=[people[0].image])
+    assert (ranking.method, ranking.size, ranking.people) == (method, 5, 5)
+    assert ranking.model_id == find_matcher(method, workspace.matcher()).id
+    assert ranking.probes[0] is probe
+    assert ranking.strangers.tolist() == list(scores(ranking).values())[1:]
+
+
+@pytest.mark.parametrize(("method", "shortlist"), [("default", 99), ("default", 1), ("hog-nn", 99)])
+def test_a_filter_narrows_the_search(gallery, people, monkeypatch, method, shortlist):
+    monkeypatch.setattr(shard, "SHORTLIST", shortlist)
+    described = [replace(x, attributes={"Sex": "FM"[n % 2]}) for n, x in enumerate(people)]
+    assert gallery.enroll(described).already == 6  # They were enrolled with other attributes.
+    assert gallery.attributes()["Sex"] == ["F", "M"]
+
+    def search_among(*conditions):
+        return gallery.search(probe_of(people[0]), method=method, among=EarFilter(*conditions))
+
+    ranking = search_among("left", {"sex": "m"})
+    assert (sorted(scores(ranking)), ranking.people) == (["R02", "R04", "R06"], 3)
+    assert ranking.among == "left ears, sex = m" and search_among("right").candidates == []
+
+
+def test_a_candidate_opens_to_all_their_ears(workspace, gallery, people):
+    gallery.merge(["R01", "R02", "R03"], "R01")
+    ranking = gallery.search(probe_of(people[1]))
+    matches = gallery.matches(ranking, ranking.candidates[0])
+    matcher = workspace.matcher()
+    direct = matcher.scores(
+        ranking.templates[0], [matcher.template(*probe_of(x)) for x in people[:3]]
+    )
+    assert [each.score for each in matches] == pytest.approx(sorted(direct, reverse=True))
+    itself, other = (gallery.explain(ranking, each.entry).agreement for each in matches[:2])
+    assert np.nanmean(itself) > 0.9 > np.nanmean(other)
+
+
+def test_the_table_keeps_names_from_becoming_formulas(gallery, people):
+    gallery.rename("R01", "=1+1")
+    ranking = gallery.search(probe_of(people[0]), top=2)
+    first, second = csv.DictReader(ranking_csv(ranking, ["a.jpg"]).decode("utf-8-sig").splitlines())
+    assert (first["subject"], first["probe"], second["rank"]) == ("'=1+1", "a.jpg", "2")
+    assert float(second["score"]) == pytest.approx(ranking.candidates[1].score, abs=1e-4)
+
+
+def test_an_onnx_embedding_can_be_the_workspaces_matcher(workspace, gallery, people, tmp_path):
+    onnx = pytest.importorskip("onnx")
+    graph = onnx.parser.parse_model(
+        """<ir_version: 8, opset_import: ["" : 17]>
+        pixels (float[1, 1, 24, 16] x) => (float[1, 384] y) {
+            mean = ReduceMean(x)
+            centred = Sub(x, mean)
+            y = Flatten(centred)
+        }"""
+    )
+    onnx.save(graph, tmp_path / "own.onnx")
+    workspace.models.adopt("matcher", load_matcher(tmp_path / "own.onnx"))
+    report = gallery.enroll([replace(people[2], subject="Twin")])
+    assert [(x.first.subject, x.second.subject) for x in report.doubles] == [("R03", "Twin")]
+    ranking = gallery.search(probe_of(people[1]))
+    assert (ranking.candidates[0].subject, ranking.model_id) == ("R02", workspace.matcher().id)
+    assert ranking.candidates[0].score == pytest.approx(1, abs=1e-4)
