@@ -93,6 +93,8 @@ def _donor(image: Image, ear: Ear) -> Donor:
     # But for its length, a vector is a sum over the cells plus a constant. So the vectors of the
     # bands alone, and of nothing, add up to the whole one with the right factors.
     band_of_row = np.arange(len(view.weights))[:, None] * BANDS // len(view.weights)
-    alone = np.array([matcher.vector(cells, view.weights * (band_of_row == n)) for n in range(BANDS + 1)])
+    alone = np.array(
+        [matcher.vector(cells, view.weights * (band_of_row == n)) for n in range(BANDS + 1)]
+    )
     terms = alone * np.linalg.lstsq(alone.T, template.vector, rcond=1e-4)[0][:, None]
     return Donor(template, terms[:BANDS] + terms[BANDS] / BANDS)

@@ -35,7 +35,9 @@ def time_enrolment(folder: Path, data: Path) -> None:
         rate = len(rows) / (time.perf_counter() - start)
         each_ms = 1000 * (time.process_time() - cpu) / len(rows)
         size = workspace.store.path.stat().st_size / report.enrolled / 1000
-    show(f"Enrolling {len(rows)} London photos, a second", 100, f"{rate:.0f} ({each_ms:.1f} ms CPU)")
+    show(
+        f"Enrolling {len(rows)} London photos, a second", 100, f"{rate:.0f} ({each_ms:.1f} ms CPU)"
+    )
     show("Disk for each ear", "", f"{size:.1f} kB")
     show("False warnings of duplicates among them", "", len(report.doubles))
 

@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from earlab.core.files import shipped
-from earlab.core.imaging.load import save_image
+from earlab.core.imaging.load import load_image, save_image
 from earlab.core.sample import Sample
 from earlab.gui.gallery import GalleryDialog
 from earlab.gui.widgets import dialogs
@@ -14,9 +14,8 @@ from earlab.workspace import Workspace
 from earlab.workspace.formats.manifest import read_manifest
 from earlab.workspace.labels import Label
 
-SAMPLES = read_manifest(shipped("sample_data") / "manifest.csv")[
-    :12:2
-]  # R01 to R03, two ears each.
+# R01 to R03, two ears each.
+SAMPLES = read_manifest(shipped("sample_data").resolve() / "manifest.csv")[:12:2]
 
 
 @pytest.fixture
@@ -86,7 +85,7 @@ def test_a_missed_ear_is_drawn_and_enrolled(browse, settle, tmp_path):
     dialog, window = browse([SAMPLES[0], Sample(wall, "X")])
     app_state = window.app_state
     dialog.tabs.setCurrentWidget(dialog.missed)
-    assert dialog.tabs.tabText(1) == "No ear found (1)" and not dialog.missed.enrol.isEnabled()
+    assert dialog.tabs.tabText(1) == "Not enrolled (1)" and not dialog.missed.enrol.isVisible()
     press(dialog.missed.draw)
     settle(window)
     assert (
@@ -103,7 +102,7 @@ def test_a_missed_ear_is_drawn_and_enrolled(browse, settle, tmp_path):
     press(dialog.missed.enrol)
     settle(window)
     assert (
-        "X" in app_state.workspace.gallery.subjects() and dialog.tabs.tabText(1) == "No ear found"
+        "X" in app_state.workspace.gallery.subjects() and dialog.tabs.tabText(1) == "Not enrolled"
     )
 
 
@@ -117,3 +116,35 @@ def test_a_double_is_shown_and_merged(browse, settle, monkeypatch):
     settle(window)
     assert window.app_state.workspace.gallery.subjects()["R02"] == 3
     assert all("Again" not in str(double) for double in dialog.doubles.pairs.values)
+
+
+def test_the_ear_of_an_unclear_photo_is_chosen_by_a_click(browse, settle, tmp_path):
+    save_image(pair := tmp_path / "pair.png", np.hstack([load_image(SAMPLES[0].image)] * 2))
+    dialog, window = browse([Sample(pair, "X"), Sample(pair, "Y")])
+    tab, gallery = dialog.missed, window.app_state.workspace.gallery
+    dialog.tabs.setCurrentWidget(tab)
+    settle(window)
+    assert len(tab.choice.ears) == 2 and not tab.enrol_chosen.isEnabled()
+    ear = max(tab.choice.ears, key=lambda each: each.cx)
+    spot = tab.canvas.to_screen(np.array([ear.cx, ear.cy]))
+    QTest.mouseClick(tab.canvas, Qt.LeftButton, pos=QPoint(*map(round, spot)))
+    press(tab.enrol_chosen)
+    settle(window)
+    assert [(x.subject, x.ear.values()) for x in gallery.entries()] == [("X", ear.values())]
+    press(tab.leave_out)
+    settle(window)
+    assert gallery.missed() == [] and dialog.tabs.tabText(1) == "Not enrolled"
+
+
+def test_a_missing_photo_is_marked_and_not_opened(browse, settle, tmp_path):
+    save_image(copy := tmp_path / "copy.png", load_image(SAMPLES[0].image))
+    dialog, window = browse([Sample(copy, "X")])
+    copy.unlink()
+    window.app_state.gallery_changed.emit()
+    settle(window)
+    ears = dialog.people.ears
+    assert ears.item(0).text().endswith("Photo missing")
+    click(ears, 0)
+    QTest.keyClick(ears, Qt.Key_Return)
+    settle(window)
+    assert dialog.isVisible() and "the photo is missing" in dialog.editing.status.text()

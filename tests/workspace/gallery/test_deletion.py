@@ -15,7 +15,7 @@ def everything_in(folder):
 
 def label(workspace, row, name):
     (image_id,) = workspace.images.add([row.image])
-    workspace.labels.put(image_id, [Label(row.ellipse, row.side, name, "imported")])
+    workspace.labels.put(image_id, [Label(row.ellipse, row.side, name, origin="imported")])
     return image_id
 
 

@@ -90,7 +90,9 @@ def test_a_label_on_a_changed_photo_is_not_enrolled(workspace, people):
     for row, image_id in zip(
         people, workspace.images.add(x.image for x in people[:2]), strict=False
     ):
-        workspace.labels.put(image_id, [Label(row.ellipse, row.side, row.subject, "imported")])
+        workspace.labels.put(
+            image_id, [Label(row.ellipse, row.side, row.subject, origin="imported")]
+        )
     crop(people[0].image)
     report = workspace.gallery.enroll(workspace.folder)
     assert list(workspace.gallery.subjects()) == ["R02"]
@@ -165,5 +167,5 @@ def test_a_gallery_of_the_first_release_opens_whole(kept, read_only):
         [(_, found)] = gallery.search_files([entry.image], top=50)
         assert found.ranking.candidates[0].subject == entry.subject
         assert len(found.ranking.candidates) == len(gallery.subjects())
-        assert gallery.attributes() == {} and len(gallery.missed()) == 1
+        assert gallery.attributes() == {} and gallery.missed() == []
     assert ((kept / "earlab.sqlite").read_bytes() == before) == read_only

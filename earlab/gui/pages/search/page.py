@@ -16,10 +16,11 @@ from earlab.gui.pages.search.options import SearchOptions
 from earlab.gui.pages.search.probe_panels import ClipPanel, PhotoPanel
 from earlab.gui.pages.search.results import Results
 from earlab.gui.state.app_state import AppState
+from earlab.gui.state.case_requests import CandidateRequest, ReviewRequest
 from earlab.gui.state.jobs import Job
 from earlab.gui.state.messages import explain
 from earlab.gui.state.opening import no_images
-from earlab.gui.state.requests import CompareRequest, PinRequest
+from earlab.gui.state.requests import PinRequest
 from earlab.gui.widgets import dialogs
 from earlab.gui.widgets.actions import Action
 from earlab.gui.widgets.basic import PlainLabel, button, column, panel, row
@@ -268,7 +269,7 @@ class SearchPage(Page):
         result, opened = self.results.result, self.results.opened
         if result and opened.candidate and opened.shown:
             probe = result.samples[opened.candidate.probe]
-            self.app_state.send(CompareRequest(probe, opened.shown.match.entry.sample))
+            self.app_state.send(CandidateRequest(probe, opened.shown.match.entry, result.ranking))
 
     def _inspect(self) -> None:
         if not (shown := self.results.opened.shown):
@@ -283,7 +284,7 @@ class SearchPage(Page):
 
     def _review(self) -> None:
         if result := self.results.result:
-            self.app_state.open_page("Cases").review_blind(result.ranking, result.samples)
+            self.app_state.send(ReviewRequest(result.ranking, result.samples))
 
 
 def _method_names() -> list[str]:
