@@ -1,13 +1,15 @@
 """`earlab import`, `earlab export` and `earlab dataset`."""
 
 from collections.abc import Collection
+from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from earlab.cli.output import Force, UsageError, note, progress_bar, say, usage
-from earlab.workspace import Workspace
+from earlab.workspace import Workspace, is_workspace
 from earlab.workspace.export_dataset import DATASET_FORMATS, export_dataset
 from earlab.workspace.export_splits import parse_shares
 from earlab.workspace.formats import FORMATS, exporting, importing
@@ -55,8 +57,10 @@ def import_labels(
         Say what would happen, and import nothing.
     """
     _check_format(format, FORMATS)
-    with progress_bar() as progress:
+    with progress_bar() as progress, ExitStack() as stack:
         files = read_labels(source, format, progress)
+        if dry_run and not is_workspace(workspace):
+            workspace = Path(stack.enter_context(TemporaryDirectory()))
         with Workspace(workspace) as opened:
             plan = importing.ImportPlan(opened.labels, files, images, ear_class, progress)
             report = plan.report if dry_run else plan.apply(replace, progress)

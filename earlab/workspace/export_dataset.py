@@ -5,7 +5,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,7 +22,7 @@ from earlab.core.imaging.warp import resample
 from earlab.core.names import name_key
 from earlab.core.normalize import square_view
 from earlab.core.outputs import OutputRefused, check_outputs
-from earlab.core.parallel import in_threads
+from earlab.core.parallel import threads
 from earlab.core.progress import Progress, Step, silent
 from earlab.workspace.export_card import Dataset, SplitSize, format_card
 from earlab.workspace.export_splits import SPLITS, deal, linked_groups
@@ -107,12 +107,14 @@ def export_dataset(
     ]
     items: dict[str, list[Item]] = {name: [] for name in SPLITS}
     try:
-        for done, (split, found) in enumerate(in_threads(writer.add_image, jobs)):
-            progress(Step("Writing images", done, len(jobs)))
-            if isinstance(found, str):
-                left_out.append(found)
-            else:
-                items[split] += found
+        with threads() as workers, closing(workers.submit_all(writer.add_image, jobs)) as tasks:
+            for done, (_, task) in enumerate(tasks):
+                progress(Step("Writing images", done, len(jobs)))
+                split, found = task.result()
+                if isinstance(found, str):
+                    left_out.append(found)
+                else:
+                    items[split] += found
         items = {name: found for name, found in items.items() if found}
         if not items:
             raise EarLabError(f"none of the images can be read; the last is {left_out[-1]}")

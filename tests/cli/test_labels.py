@@ -54,7 +54,7 @@ def test_the_user_chooses_the_classes_after_a_dry_run(tmp_path, capsys):
     command = ["import", "lab", "labels/c.xml", "--images", "photos"]
     assert main([*command, "--dry-run"]) == 1
     assert "--ear-class" in capsys.readouterr().err
-    assert main(["export", "lab", "m.csv"]) == 1
+    assert not (tmp_path / "lab").exists()
     assert main([*command, "--ear-class", "face"]) == 0
     assert "new ears: 1" in capsys.readouterr().out
 

@@ -8,6 +8,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from earlab import Cancelled
 from earlab.core.errors import EarLabError
 from earlab.core.geometry import Box, Ellipse
 from earlab.core.imaging.load import load_image, save_image
@@ -152,3 +153,15 @@ def test_splits_come_within_a_group_of_their_shares_and_none_is_empty(sizes, see
     counts = Counter(deal(groups, (70, 20, 10), seed).values())
     for name, share in zip(SPLITS, (0.7, 0.2, 0.1), strict=True):
         assert counts[name] and abs(counts[name] - share * sum(sizes)) <= 2 * max(sizes)
+
+
+def test_a_cancelled_export_can_be_replaced(tmp_path, labels, people):
+    def cancel(step):
+        if step.what == "Writing images" and step.done == 2:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        export_dataset(labels, tmp_path / "set", progress=cancel)
+    assert not (tmp_path / "set/README.md").exists()
+    export_dataset(labels, tmp_path / "set", seed=1, force=True)
+    assert len(list(tmp_path.glob("set/images/*/*"))) == 12

@@ -15,7 +15,7 @@ from earlab.core.names import Spellings
 from earlab.core.progress import Progress, Step, silent
 from earlab.workspace.formats.common.classes import choose_ears, guess_ears, is_ear
 from earlab.workspace.formats.common.ellipses import AXIS_ENDS, AXIS_ENDS_BESIDE_POINTS
-from earlab.workspace.formats.common.fields import ODD_SIDE
+from earlab.workspace.formats.common.fields import has_odd_side
 from earlab.workspace.formats.common.finding import ImageFinder
 from earlab.workspace.formats.common.parts import is_marked
 from earlab.workspace.formats.common.shape import REGIONS, of_other
@@ -211,7 +211,7 @@ class ImportPlan:
     def _count_labels(self) -> None:
         notes = self._notes
         for label in (x for found in self._incoming.values() for new in found for x in new):
-            if ODD_SIDE in label.attributes:
+            if not label.side and has_odd_side(label.attributes):
                 notes["sides that are neither left nor right kept as an attribute"] += 1
             if label.hint and not label.ellipse:
                 notes["boxes and points kept as hints for the locator, not as ground truth"] += 1

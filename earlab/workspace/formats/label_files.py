@@ -39,6 +39,8 @@ def read_labels(
     """Read a label file, or those under a folder. Without `format`, their structure tells it."""
     source, asked = Path(source).absolute(), format_named(format) if format else None
     if not os.path.isdir(source):  # noqa: PTH112  Path's raises on odd names.
+        if source.suffix.lower() == ".zip":
+            raise FileError(source, "is an archive: unpack it, and import the folder")
         document = Document(source, Reading())
         with reading(source):
             shown = recognise(document) if asked in (None, VIA) else asked

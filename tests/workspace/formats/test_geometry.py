@@ -185,3 +185,17 @@ def test_a_polygon_fills_the_pixels_whose_centres_are_in_it(outline):
 def test_a_masks_outline_fills_it_again():
     mask = masks.fill(EAR.outline(), (300, 500))
     assert masks.fill(masks.outline(mask), (300, 500)) == mask
+
+
+def test_a_spreadsheet_may_respell_the_manifests_further_columns(photo, bring, labels):
+    photo()
+    bring("m.csv", 'image,Outline,Label Points\np.png,10 10 90 20 40 99,"{""a"":[30,30,true]}"\n')
+    (label,) = labels.get(1)
+    assert (len(label.outline), label.points, label.attributes) == (3, {"a": (30, 30, True)}, {})
+
+
+def test_an_outline_with_a_straight_front_gets_the_ellipse_of_its_moments(photo, bring, labels):
+    photo()
+    outline = EAR.outline(24)[:16]
+    bring("m.csv", "image,outline\np.png," + " ".join(map(str, outline.ravel())))
+    assert dice(labels.get(1)[0].ellipse, ellipse_of_outline(outline)) > 0.9999

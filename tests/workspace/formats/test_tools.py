@@ -157,7 +157,7 @@ def test_a_turn_outside_the_formats_own_fields(photo, bring, only, file, text):
         ("b.csv", "Image Name,ID,Ear Side,x,y,w,h\np.png,3,right,60,150,90,100\n"),
         (
             "b.csv",
-            "filename;width;height;class;xmin;ymin;xmax;ymax\np.png;600;1000;r_ear;120;300;300;500",
+            "filename;width;height;class;xmin;ymin;xmax;ymax\np.png;600;1.000;r_ear;120;300;300;500",
         ),
         (
             "b.csv",

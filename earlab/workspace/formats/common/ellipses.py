@@ -26,6 +26,7 @@ _LARGEST_FRACTION = 1.5
 _UNTOUCHED_DEGREES = 1.0
 _ROUND = 0.002
 _ON_AN_ELLIPSE = 0.03
+_WIDEST_GAP = 65  # Degrees. Five points, which always lie on a conic, leave at least 72.
 
 
 def from_axes(
@@ -65,9 +66,15 @@ def from_polygon(points: Points, top: float | None = None) -> Ellipse:
     if len(points) <= 5 and len(distinct := np.unique(points, axis=0)) == 4:
         return from_corners(distinct, top)
     fitted = fit_ellipse(points, top)
-    if fitted and np.abs(np.hypot(*fitted.to_frame(points).T) - 1).max() < _ON_AN_ELLIPSE:
-        return fitted
-    return ellipse_of_outline(points, top or 0)
+    return fitted if fitted and _go_round(points, fitted) else ellipse_of_outline(points, top or 0)
+
+
+def _go_round(points: Points, ellipse: Ellipse) -> bool:
+    """Say whether points lie on an ellipse, all the way round. An ear's front is often straight."""
+    x, y = ellipse.to_frame(points).T
+    turns = np.sort(np.degrees(np.arctan2(x, y)))
+    widest_gap = np.diff(turns, append=turns[0] + 360).max()
+    return bool(np.abs(np.hypot(x, y) - 1).max() < _ON_AN_ELLIPSE and widest_gap < _WIDEST_GAP)
 
 
 def from_axis_ends(ends: Sequence[Sequence[float]]) -> Ellipse:

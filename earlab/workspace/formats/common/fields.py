@@ -32,6 +32,7 @@ _SIDE_KEYS = re.compile(
     r"(ear_?)?(side|laterality|type|l_?r|left\W?_?(or_)?right)|(which_|side_of_)?ear"
 )
 _SIDE_FLAGS = re.compile(r"(?:is_?)?(left|right)(?:_?ear)?")
+_ORIGINS = get_args(Origin)
 _YES = ("yes", "y", "true", "1")
 
 
@@ -79,6 +80,12 @@ def side_among(attributes: Mapping[str, str]) -> tuple[str, Side] | None:
     return found[0] if len({side for _, side in found}) == 1 else None
 
 
+def has_odd_side(attributes: Mapping[str, str]) -> bool:
+    """Say whether an attribute that is named for the side holds something else."""
+    names = (ODD_SIDE.replace(" ", "_"), "ear_side", "earside", "laterality")
+    return any(column_key(name) in names for name in attributes)
+
+
 def details_in(fields: Fields) -> dict[str, Any]:
     """Return the arguments for a `Label` that fields give. A field that means something else in
     its tool is kept as an attribute."""
@@ -104,9 +111,6 @@ def details_in(fields: Fields) -> dict[str, Any]:
         "author": fields.get("label_author"),
         "time": fields.get("label_time"),
     }
-
-
-_ORIGINS = get_args(Origin)
 
 
 def says_no_ear(fields: Fields) -> bool:

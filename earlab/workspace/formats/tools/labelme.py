@@ -69,7 +69,7 @@ def _shape(value: dict[str, Any]) -> Shape | None:
         member(value, "attributes", dict, optional=True),
         {"note": value.get("description"), GROUP: value.get(GROUP)},
     )
-    match value.get("shape_type") or "polygon":
+    match str(value.get("shape_type") or "polygon").strip().casefold():
         case "polygon" | "quadrilateral":
             return Shape(name, "polygon", points, fields)
         case "oriented_rectangle" | "rotation" if len(points) == 4:

@@ -51,54 +51,61 @@ def is_mask(path: Path) -> bool:
 
 
 def _read(document: Document) -> list[ImageEntry]:
-    values, present, palette = _read_values(document.path)
-    names = document.shared(_class_names)
+    values, colours = _read_values(document.path)
+    listed = document.shared(_class_names)
     stem = document.path.stem
     ending = _CLASS_ENDING.search(stem)
-    corners = set(values[[0, 0, -1, -1], [0, -1, 0, -1]].tolist())
-    inverted = len(present) == 2 and corners == {max(present)} and max(present) >= 255
-    background = max(present) if inverted and not names else 0
+    background = 0 if listed else _background(values, list(colours))
     shapes = []
-    for value in present:
-        colour = palette.get(value, value)
-        name = names.get(f"#{colour:06x}") or names.get(str(value))
-        is_void = palette and value == _VOID and len(present) > 2
-        if (name or "").strip("_").casefold() == "background" or is_void:
+    for value, colour in colours.items():
+        name = listed.get(f"#{colour:06x}") or listed.get(str(value))
+        if name is None and value != background:
+            name = ending[1] if ending and len(colours) <= 2 else _plain_name(value, background)
+        if name is None or name.strip("_").casefold() == "background":
             continue
-        if name is None and value == background:
-            continue
-        if name is None and ending and len(present) <= 2:
-            name = ending[1]
-        name = name or (f"#{value:06x}" if value > 255 else str(255 if inverted else value))
         if mask := Mask.of(values == value):
             shapes += [Shape(name, "mask", mask=piece) for piece in masks.separate(mask)]
     other_name = stem[: ending.start()] if ending else _PLAIN_ENDING.sub("", stem)
-    fields = no_ear_if(not shapes and not (ending and ending[1].casefold() != "ear"))
+    is_one_side = ending and ending[1].casefold() != "ear"  # Then the other may have an ear.
     size = values.shape[1], values.shape[0]
-    return [ImageEntry(stem, shapes, size, fields, other_name=other_name)]
+    return [ImageEntry(stem, shapes, size, no_ear_if(not (shapes or is_one_side)), (), other_name)]
 
 
-def _read_values(path: Path) -> tuple[Array, list[int], dict[int, int]]:
-    """Return a mask's pixels, the values among them, and the colour of each if it has a palette.
+def _background(values: Array, present: list[int]) -> int:
+    """Return black, or white in a mask of two values that is white in all its corners."""
+    corners = set(values[[0, 0, -1, -1], [0, -1, 0, -1]].tolist())
+    return 255 if len(present) == 2 and corners == {255} else 0
 
-    A value is a grey level, a palette's index, or a colour as ``0xRRGGBB``.
+
+def _plain_name(value: int, background: int) -> str:
+    """Return the name of a class that no list names. Black on white is one with white on black."""
+    return f"#{value:06x}" if value > 255 else str(value or background)
+
+
+def _read_values(path: Path) -> tuple[Array, dict[int, int]]:
+    """Return a mask's pixels, and the colour (``0xRRGGBB``) of each value among them.
+
+    A value is a grey level, a palette's index, or a colour.
     """
     image_size(path)  # It refuses a file that is no picture, or too large.
     try:
         with PIL.Image.open(path, formats=["PNG"]) as picture:
-            colours = np.reshape(picture.getpalette() or [], (-1, 3)) if picture.mode == "P" else ()
             values = _one_channel(np.asarray(picture))
+            palette = (picture.getpalette() or []) if picture.mode == "P" else []
     except (OSError, ValueError, SyntaxError) as error:
         raise EarLabError("not a PNG mask, or damaged") from error
-    palette = {index: int(_packed(colour)) for index, colour in enumerate(colours)}
-    counts = np.bincount(values[values > 0])
-    present = np.flatnonzero(counts).tolist() + [0] * bool(counts.sum() < values.size)
+    flat = values.ravel()
+    present = np.unique(np.append(flat[1:][flat[1:] != flat[:-1]], flat[0])).tolist()
     has_greys = len(present) > _MOST_GREYS and not palette and 224 <= max(present) <= 255
-    if has_greys and counts[32:224].sum() <= (1 - _CRISP) * values.size:
-        return (values > 127) * np.uint8(255), [0, 255], {}
+    if has_greys and ((values >= 32) & (values < 224)).mean() <= 1 - _CRISP:
+        values, present = (values > 127) * np.uint8(255), [0, 255]
     if len(present) > _MOST_CLASSES:
         raise NotAMask(f"it has over {_MOST_CLASSES} colours, so it is a photo and not a mask")
-    return values, sorted(present), palette
+    if not palette:
+        return values, {x: x * 0x010101 if values.dtype == np.uint8 else x for x in present}
+    if _VOID in present and len(present) > 2:
+        present.remove(_VOID)
+    return values, {x: int.from_bytes(bytes(palette[3 * x : 3 * x + 3])) for x in present}
 
 
 def _one_channel(pixels: Array) -> Array:
@@ -131,8 +138,6 @@ def _class_names(folder: Path) -> dict[str, str]:
         for name in (LABEL_MAP, *_CLASS_LISTS):
             if (parent / name).is_file():
                 return _parse_classes(read_text(parent / name, _MAX_LIST_BYTES), name)
-        if (parent / "SegmentationClass").is_dir():
-            break
     return {}
 
 
@@ -150,8 +155,6 @@ def _parse_classes(text: str, file_name: str) -> dict[str, str]:
         if colour := re.match(r"\s*(\d{1,3})\s*,\s*(\d{1,3})\s*,\s*(\d{1,3})", rest):
             red, green, blue = map(int, colour.groups())
             names[f"#{red:02x}{green:02x}{blue:02x}"] = name.strip()
-            if red == green == blue:
-                names.setdefault(str(red), name.strip())
     return names
 
 

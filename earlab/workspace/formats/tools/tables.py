@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -39,6 +40,8 @@ _JSON_COLUMNS = {
 }
 """Columns that hold a label's field as the workspace stores it."""
 
+_OWN_COLUMNS = {name: name for name in (_OUTLINE, *_JSON_COLUMNS)}
+_THOUSANDS = re.compile(r"(?<=^\d)[.,\s'’](?=\d{3}$)")  # No image is under ten pixels wide.
 _BOX_HEADER = ("image", "width", "height", "class", "xmin", "ymin", "xmax", "ymax")
 _SIZE_COLUMNS = (("imagewidth", "imageheight"), ("imgwidth", "imgheight"), ("width", "height"))
 
@@ -62,6 +65,7 @@ def _read(document: Document) -> list[ImageEntry]:
 
 
 def _label(sample: Sample, fields: Fields) -> Label:
+    fields = {_OWN_COLUMNS.get(table.column_key(name), name): x for name, x in fields.items()}
     marks = _stored_marks(fields)
     ellipse, values = sample.ellipse, numbers_in(fields.get(_OUTLINE, ""))
     if values and len(values) >= 6:
@@ -105,8 +109,8 @@ def _box_entry(name: str, sample: Sample, fields: Fields, document: Document) ->
     size = None
     for width, height in _SIZE_COLUMNS:
         if not size and width in by_key and height in by_key:
-            size = declared_size(fields, by_key[width], by_key[height])
-            del fields[by_key[width]], fields[by_key[height]]
+            cells = {key: _THOUSANDS.sub("", fields.pop(by_key[key])) for key in (width, height)}
+            size = declared_size(cells, width, height)
     if "id" in by_key and not sample.subject:
         note = f"rows whose {by_key['id']!r} became an attribute (call it 'subject' if it is one)"
         document.notes[note] += 1

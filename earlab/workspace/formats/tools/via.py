@@ -106,7 +106,7 @@ def _with_classes(entries: list[ImageEntry]) -> list[ImageEntry]:
 
 
 def _shape(values: dict[str, Any], fields: Fields) -> Shape | None:
-    match member(values, "name", str):
+    match member(values, "name", str).strip().casefold():
         case "ellipse" | "circle" as kind:
             radii = ("rx", "ry") if kind == "ellipse" else ("r", "r")
             rotation = math.degrees(number(values.get("theta", 0), "'theta'"))
