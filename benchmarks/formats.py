@@ -49,7 +49,9 @@ def _speed(scratch: Path, photo: Path) -> None:
             written = _cpu_time(partial(export_labels, source.labels, out, name))
             with Workspace(scratch / name) as copy:
                 read = _cpu_time(partial(import_labels, copy.labels, out, images=images))
-            show(f"{EARS:,} ears as {FORMATS[name].title}: export; import", "", f"{written}; {read}")
+            show(
+                f"{EARS:,} ears as {FORMATS[name].title}: export; import", "", f"{written}; {read}"
+            )
 
 
 def _fidelity(scratch: Path, london: Path) -> None:

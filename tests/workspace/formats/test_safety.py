@@ -9,6 +9,7 @@ from earlab.core.errors import EarLabError, FileError
 from earlab.core.geometry import Box, Ellipse
 from earlab.core.outputs import OutputRefused
 from earlab.core.sample import Sample
+from earlab.workspace import Workspace
 from earlab.workspace.formats import FORMATS
 from earlab.workspace.formats.catalogue import format_for
 from earlab.workspace.formats.exporting import export_labels, plan_export
@@ -193,3 +194,15 @@ def test_a_name_tells_the_format(name, format):
 def test_an_unclear_name_lists_the_choices(name):
     with pytest.raises(EarLabError, match="choose from"):
         format_for(Path(name))
+
+
+def test_the_labels_of_a_workspace_from_0_1_0_go_out_and_come_back(tmp_path, labels):
+    shutil.copytree(Path(__file__).parents[1] / "format-1-full", tmp_path / "old")
+    with Workspace(tmp_path / "old") as old:
+        before = old.labels.samples()
+        assert export_labels(old.labels, tmp_path / "m.csv").details() == []
+    import_labels(labels, tmp_path / "m.csv")
+    assert before
+    for written, read in zip(before, labels.samples(), strict=True):
+        assert read.ellipse.values() == pytest.approx(written.ellipse.values())
+        assert (read.image, read.attributes) == (written.image, written.attributes)
