@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.annotating_team import label_all
 from benchmarks.sets import data_folder, read_set, show
 from benchmarks.window import MANY, enlarge, multiply, play
 from earlab.core.geometry import Ellipse
@@ -30,6 +31,10 @@ def main(data: Path) -> None:
         play(scratch, "photos", "large_photos", scratch / "12", module="benchmarks.annotator")
         multiply(photos[0], scratch / "many")
         play(scratch, "folder", "large_folder", scratch / "many", module="benchmarks.annotator")
+        with Workspace(scratch / "labelled") as workspace:
+            workspace.images.add([scratch / "many"])
+            label_all(workspace)
+        play(scratch, "folder", "labelled_folder", workspace.folder, module="benchmarks.annotator")
         _exchange(scratch, sorted((scratch / "many").iterdir())[:: MANY // EARS])
 
 

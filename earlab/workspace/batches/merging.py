@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from earlab.core.errors import FileError
+from earlab.core.errors import EarLabError, FileError
 from earlab.core.files import PathLike
 from earlab.core.progress import Progress, Step, silent
 from earlab.core.wording import counted
@@ -64,6 +64,10 @@ def merge_batches(
         Files from `return_batch`, or the batches' own workspaces.
     """
     batches = sorted(map(_read, map(Path, sources)), key=lambda batch: batch.info.returned)
+    if labels.batch and any(batch.info.id == labels.batch.id for batch in batches):
+        raise EarLabError(
+            "this is an annotator's workspace: merge into the one that packed the batch"
+        )
     placed = [_place(labels, batch.images, progress) for batch in batches]
     report, store = MergeReport(), labels.store
     changes: dict[tuple[int, Round], Annotation] = {}

@@ -73,6 +73,11 @@ class EarAgreement(NamedTuple):
         """The worst overlap between two annotators; 0 if one of them marked no ear there."""
         return min((pair.dice or 0.0 for pair in self.pairs), default=1.0)
 
+    @property
+    def accepted_by_all(self) -> bool:
+        """Whether everybody accepted the suggestion unchanged, which says nothing of agreement."""
+        return all(x.label and x.label.origin == "accepted" for x in self.versions)
+
     def differences(self) -> list[Part]:
         """Return the parts on which any two of the versions disagree."""
         labels = [version.label for version in self.versions if version.label]

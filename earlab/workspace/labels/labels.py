@@ -30,6 +30,7 @@ from earlab.workspace.labels.settling import Choice, comparison_of, ears_meant, 
 from earlab.workspace.labels.subjects import subject_from_name
 from earlab.workspace.labels.suggestions import Suggestions, with_suggestions
 from earlab.workspace.labels.team import AnnotatorSummary, summarise_team
+from earlab.workspace.labels.three_way import is_checked
 from earlab.workspace.models import Models
 from earlab.workspace.store import Store
 
@@ -220,14 +221,18 @@ class Labels:
     def edit_many(
         self, image_ids: Iterable[int], edit: Callable[[int, Annotation], Annotation], title: str
     ) -> int:
-        """Apply ``edit(image_id, labels)`` to images as one undo step; return how many changed."""
+        """Apply ``edit(image_id, labels)`` to images as one undo step; return how many changed.
+
+        An ear whose ellipse stays as it is also stays credited to whoever made that.
+        """
         with self.store.transaction():
             stored = {image_id: self.get(image_id) for image_id in image_ids}
             edited = {image_id: edit(image_id, labels) for image_id, labels in stored.items()}
+            edited = {key: _credited(new, stored[key]) for key, new in edited.items()}
             changes = {key: new for key, new in edited.items() if not _alike(new, stored[key])}
             self.put_many(changes, title)
         for image_id, labels in changes.items():
-            if any(label.is_truth for label in labels):
+            if is_checked(labels) and not is_checked(stored[image_id]):
                 self.note_photo(image_id)
         return len(changes)
 
@@ -392,6 +397,10 @@ class Labels:
         found = (compare(*image) for image in read_rounds(self.store, image_ids).items())
         return sorted(filter(None, found), key=lambda each: (not each.open, each.dice))
 
+    def unsettled(self) -> list[int]:
+        """Return the images on which annotators differ, and that nobody has settled."""
+        return [comparison.image_id for comparison in self.comparisons() if comparison.open]
+
     def settle(self, image_id: int, choice: Choice, ear: Ellipse | None = None) -> None:
         """Decide between annotators. The chosen label stays credited to whoever made it.
 
@@ -441,6 +450,15 @@ def _sample(label: Label, image: Path, names: Spellings) -> Sample:
         attributes["no_ear"] = "yes"
     subject = names.resolve(label.subject) if label.subject else None
     return Sample(image, subject, label.side, label.ellipse, attributes, label.hint)
+
+
+def _credited(labels: Annotation, before: Annotation) -> Annotation:
+    makers = {(x.ellipse, x.no_ear): (x.author, x.time) for x in before if x.is_truth}
+    credited = []
+    for label in labels:
+        author, time = makers.get((label.ellipse, label.no_ear), (label.author, label.time))
+        credited.append(replace(label, author=author, time=time))
+    return tuple(credited)
 
 
 def _alike(first: Annotation, second: Annotation) -> bool:

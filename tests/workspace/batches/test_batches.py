@@ -62,6 +62,7 @@ def test_a_team_labels_merges_and_settles(tmp_path, lead, label_all):
     assert (report.images, report.to_settle, report.left_out) == ({"Bo": 4, "Ann": 4}, 2, [])
     assert [x[0].author for x in lead.all().values()] == ["Ann"] * 4 + ["Bo"] * 2
     lead.settle(1, "bo")
+    assert lead.unsettled() == [4]
     assert [(x.ellipse.cx, x.author, x.subject) for x in lead.get(1)] == [(120, "Bo", "p0")]
     before = lead.store.path.read_bytes()
     assert (
@@ -129,6 +130,10 @@ def test_mistakes_are_refused_with_their_cause(tmp_path, lead, label_all):
         (lambda: open_batch(back, tmp_path / "x"), "merge it"),
         (lambda: open_batch(tmp_path / "cut", tmp_path / "x"), "cut short"),
         (lambda: merge_batches(lead, [back, file]), "as it was sent out"),
+        (
+            lambda: merge_batches(Workspace(tmp_path / "Ann").labels, [back]),
+            "annotator's workspace",
+        ),
         (lambda: return_batch(lead, tmp_path / "y"), "not made from a batch"),
     ]:
         with pytest.raises(EarLabError, match=cause):

@@ -39,10 +39,11 @@ def test_filters_ask_one_label_to_meet_every_term(labels, text, found):
 
 
 def test_a_field_is_set_on_many_images_as_one_step(labels):
-    labels.put(1, [Label(EAR), Label(OTHER)])
+    Labels(labels.workspace, "B").put(1, [Label(EAR), Label(OTHER)])
     assert labels.set_field([1, 2], "pose", "frontal") == 2
     assert [x.attributes["pose"] for key in (1, 2) for x in labels.get(key)] == ["frontal"] * 3
     assert labels.set_field([1, 2], "pose", "frontal") == 0
+    assert labels.find("annotator:B") == {1}
     assert labels.undo().image_ids == [1, 2]
 
 

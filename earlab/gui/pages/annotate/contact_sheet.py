@@ -28,6 +28,7 @@ from earlab.gui.pages.annotate.tiles import MARGIN, Outline, draw_outlines, ear_
 from earlab.gui.state.jobs import Jobs
 from earlab.gui.widgets.canvas import draw_caption
 from earlab.gui.widgets.theme import GAP, WHITE, YELLOW, Tone, colour, colours
+from earlab.workspace.labels import Label
 from earlab.workspace.labels.agreement import EarAgreement
 
 _WIDTH, _HEIGHT, _CAPTION, _KEPT = 112, 150, 38, 600
@@ -47,6 +48,8 @@ class SheetTile(NamedTuple):
     tone: Tone = "muted"
     badge: str = ""
     agreement: EarAgreement | None = None
+    marks: Label | None = None
+    """The label whose outline and points are drawn too."""
 
     @property
     def key(self) -> Key:
@@ -186,7 +189,9 @@ class ContactSheet(QAbstractScrollArea):
         if (picture := self.pictures.get(tile.key)) is not None and not picture.isNull():
             painter.drawImage(frame, picture)
             if tile.outlines:
-                draw_outlines(painter, QRectF(frame), tile.outlines[0][0], tile.outlines)
+                draw_outlines(
+                    painter, QRectF(frame), tile.outlines[0][0], tile.outlines, tile.marks
+                )
         else:
             painter.fillRect(frame, QColor(colours().stage))
             if picture is not None:

@@ -82,7 +82,7 @@ class EditingKeys:
             Action("Ear", "Next ear in the image", "X", self._next_ear, editing),
             once("Ear", "Delete", "Del; Backspace", self._delete, has_target),
             Action("Ear", "Type the subject", "I", self._type_subject, has_target),
-            Action("Ear", "Set an own field, or settle", "1 to 9"),
+            Action("Ear", "Own fields; settling", "1 to 9"),
             *view.editor.action_table(),
             Action("Ellipse", "Add another ear", "Shift+drag"),
             *(
@@ -90,11 +90,11 @@ class EditingKeys:
                 for tool, (title, key) in TOOLS.items()
             ),
             Action("Mark", SEPARATOR),
-            Action("Mark", "Move one outline point alone", "Ctrl+drag"),
-            Action("Mark", "Add or remove an outline point", "Shift+click"),
-            Action("Mark", "Place a hidden point", "Shift+click"),
+            Action("Mark", "One outline point", "Ctrl+drag"),
+            Action("Mark", "Add or remove one", "Shift+click"),
+            Action("Mark", "A hidden point", "Shift+click"),
             Action("Mark", "Skip this point", "N", tools.points.skip, holding("points")),
-            Action("Mark", "Erase from the mask", "Shift+drag"),
+            Action("Mark", "Erase", "Shift+drag"),
             Action(
                 "Mark",
                 "Larger brush",

@@ -3,7 +3,6 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 
 from earlab.core.geometry import Ear
@@ -51,7 +50,6 @@ class AnnotatePage(Page):
         for key in KEYS:
             shortcut = QShortcut(QKeySequence(key), self, partial(self.keys.press_digit, key))
             shortcut.setAutoRepeat(False)
-            shortcut.setContext(Qt.ShortcutContext.WindowShortcut)
 
         view.details.accepted.connect(self.accept)
         view.details.no_ear.connect(self.keys.mark_no_ear)
@@ -146,7 +144,7 @@ class AnnotatePage(Page):
                 sighted,
                 lambda: self.mode == "review",
             ),
-            Action("Labels", "Select several on the sheet", "Shift or Ctrl+click, Ctrl+A"),
+            Action("Labels", "Select several tiles", "Shift, Ctrl+A"),
             Action("Labels", SEPARATOR),
             Action("Labels", "Label blind…", "", self._toggle_blind, None, lambda: not sighted()),
             Action("Labels", "Annotator's name…", "", self._ask_name, own_work),
@@ -164,21 +162,26 @@ class AnnotatePage(Page):
             self.go_on()
         elif tools.looking:
             self.app_state.messages.info("Still looking at the ear…")
-        elif self.model.ready and self.model.accept(tools.all_offered(), only_chosen):
-            self.go_on()
+        elif self.model.ready:
+            rechecking = self.app_state.selected in self.worklist.done
+            if self.model.accept(tools.all_offered(), only_chosen):
+                self.go_on(rechecking)
 
-    def go_on(self) -> None:
-        """Go to the next image that needs work, or back to the sheet."""
+    def go_on(self, rechecking: bool = False) -> None:
+        """Go to the next image that needs work, or back to the sheet.
+
+        With a further tool in hand, or when `rechecking` a finished list, that is simply the next.
+        """
+        unchecked = next(self.worklist.unchecked(), None)
+        every_image = self.view.tools.tool != "ellipse" or (rechecking and unchecked is None)
         if self.mode == "settle":
             self._open_next_difference()
         elif self._tile:
             self._enter("review")
-        elif (following := next(self.worklist.unchecked(), None)) is not None:
-            self.app_state.select(following)
-        elif self.view.tools.tool != "ellipse" and self.app_state.images.ids[-1:] != [
-            self.app_state.selected
-        ]:
-            self.app_state.step(1)  # A further pass over checked images, to mark more of them.
+        elif every_image and self.app_state.images.ids[-1:] != [self.app_state.selected]:
+            self.app_state.step(1)
+        elif unchecked is not None:
+            self.app_state.select(unchecked)
         elif self.app_state.selected in self.worklist.done:
             after = " Ctrl+R reviews them, and Ctrl+Shift+E exports."
             if self.session.batch or self.session.second_round:

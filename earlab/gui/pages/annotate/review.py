@@ -117,7 +117,9 @@ def _labelled(
         if image_id in changed:
             remark, tone = "Photo changed", "error"
         outlines = [(label.ellipse, SKY)] if label.ellipse else []
-        tile = SheetTile(image_id, index, places[image_id], outlines, remark, tone, _badge(label))
+        tile = SheetTile(
+            image_id, index, places[image_id], outlines, remark, tone, _badge(label), marks=label
+        )
         group = {"subject": name_key(label.subject or ""), "side": tile.badge}.get(sort, "")
         ranked.append(((-apart, group, tile.location.casefold()), tile))
     tiles = [tile for _, tile in sorted(ranked, key=lambda pair: pair[0])]
@@ -176,4 +178,6 @@ def _compared(labels: Labels, places: Mapping[int, str]) -> Sheet:
     if found.ears:
         medians = f"Dice {found.dice:.3f}, centre {found.centre:.1%}, angle {found.angle:.1f}°"
         words.append(f"medians of {counted(found.ears, 'pair')}: {medians}")
+    if accepted := sum(ear.accepted_by_all for each in comparisons for ear in each.ears):
+        words.insert(1, f"{accepted:,} accepted by all, and not measured")
     return tiles, "  ·  ".join(words)

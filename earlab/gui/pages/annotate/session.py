@@ -48,6 +48,7 @@ class Session(QObject):
         self.subjects: list[str] = []
         self.spellings = Spellings()
         self._commands: deque[Callable[[], object]] = deque()
+        app_state.workspace_closing.connect(self._close)
         self.writer.recovered.connect(self.labels_changed)
 
     @property
@@ -63,13 +64,13 @@ class Session(QObject):
     def take_up_workspace(self) -> None:
         """Leave the last workspace's work behind."""
         self._commands = deque()
-        self.labels, self.subjects = self.app_state.workspace.labels, []
+        self.labels, self.subjects = Labels(self.app_state.workspace, _own_name()), []
         self.writer.take_up_workspace()
         self.set_annotator()
 
     def set_annotator(self, blind_annotator: str | None = None) -> None:
         """Work on the ground truth or, with a name, on that annotator's blind round."""
-        workspace, name = self.app_state.workspace, str(settings().value("annotator", ""))
+        workspace, name = self.app_state.workspace, _own_name()
 
         def work(_: Progress) -> tuple[Labels, str, bool, BatchInfo | None, Scheme]:
             labels = Labels(workspace, "" if workspace.labels.batch else name)
@@ -143,3 +144,10 @@ class Session(QObject):
         if len(commands) == 1:
             commands[0]()
             self.changed.emit()
+
+    def _close(self) -> None:
+        self.open = False
+
+
+def _own_name() -> str:
+    return str(settings().value("annotator", ""))

@@ -31,6 +31,7 @@ from earlab.workspace.batches.packing import batch_files
 from earlab.workspace.labels.team import HEADINGS, AnnotatorSummary
 
 _KIND = dialogs.file_kind("Batches", [SUFFIX])
+_RETURNS = f"Returned batches (*returned*{SUFFIX});;{_KIND}"
 _FIGURES = (
     "Pace leaves out breaks of over five minutes. Dice is measured before any settling, and not "
     "where both annotators accepted a suggestion unchanged."
@@ -103,7 +104,7 @@ class TeamCommands:
 
     def ask_merge(self) -> None:
         """Ask for the files that annotators have returned."""
-        if paths := dialogs.open_files(self._parent, "Merge returned batches", _KIND):
+        if paths := dialogs.open_files(self._parent, "Merge returned batches", _RETURNS):
             self._merge(paths)
 
     def take(self, paths: Sequence[Path]) -> None:

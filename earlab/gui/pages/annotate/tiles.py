@@ -14,8 +14,9 @@ from earlab.core.geometry import Ellipse, transform_points
 from earlab.core.imaging.warp import resample
 from earlab.core.normalize import region_to_image
 from earlab.gui.widgets.basic import to_qimage
-from earlab.gui.widgets.canvas import draw_line
-from earlab.gui.widgets.theme import colours
+from earlab.gui.widgets.canvas import draw_dots, draw_line
+from earlab.gui.widgets.theme import GREEN, ORANGE, colours
+from earlab.workspace.labels import Label
 
 MARGIN = 1.25
 _GAP = 3
@@ -30,18 +31,28 @@ def ear_picture(image: Image, ear: Ellipse, width: int, height: int) -> QImage:
 
 
 def draw_outlines(
-    painter: QPainter, frame: QRectF, ear: Ellipse, outlines: Iterable[Outline]
+    painter: QPainter,
+    frame: QRectF,
+    ear: Ellipse,
+    outlines: Iterable[Outline],
+    marks: Label | None = None,
 ) -> None:
-    """Draw ellipses of the image over the `ear_picture` that fills `frame`."""
+    """Draw ellipses, and a label's `marks`, over the `ear_picture` that fills `frame`."""
     to_frame = cv2.invertAffineTransform(
         _to_image(ear, round(frame.width()), round(frame.height()))
     )
     painter.save()
     painter.setClipRect(frame)
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    to_frame[:, 2] += frame.x(), frame.y()
     for ellipse, colour in outlines:
-        points = np.add(transform_points(to_frame, ellipse.outline(48)), (frame.x(), frame.y()))
-        draw_line(painter, points, colour, 1, closed=True)
+        draw_line(painter, transform_points(to_frame, ellipse.outline(48)), colour, 1, closed=True)
+    if marks and marks.outline:
+        outline = transform_points(to_frame, np.array(marks.outline))
+        draw_line(painter, outline, GREEN, 1, closed=True)
+    if marks and marks.points:
+        points = np.array([point[:2] for point in marks.points.values()])
+        draw_dots(painter, transform_points(to_frame, points), ORANGE, 2)
     painter.restore()
 
 

@@ -52,9 +52,8 @@ class OutlineTool(Layer):
             return
         points = self.canvas.to_screen(self.outline)
         draw_line(painter, points, self.colour, 1.4, closed=True, dashed=self.dashed)
-        spacing = np.hypot(*np.diff(points, axis=0).T).mean()
-        if spacing > 4:
-            draw_dots(painter, points, self.colour, min(3, spacing / 4))
+        if (spacing := self._spacing()) > 4:
+            draw_dots(painter, points, self.colour, min(3.5, spacing / 4))
         draw_dots(painter, points[[x for x in self.pinned if x < len(points)]], WHITE, 3.5)
 
     def cursor(self, pointer: Pointer) -> Qt.CursorShape | None:
@@ -104,6 +103,10 @@ class OutlineTool(Layer):
         self.changed.emit(outline)
         self.canvas.update()
 
+    def _spacing(self) -> float:
+        sides = np.diff(np.asarray(self.outline), axis=0)
+        return float(np.hypot(*sides.T).mean()) * self.canvas.scale()
+
     def _distances(self, pointer: Pointer) -> Points:
         points = self.canvas.to_screen(np.asarray(self.outline))
         distances: Points = np.hypot(*(points - pointer.on_screen).T)
@@ -113,7 +116,8 @@ class OutlineTool(Layer):
         if self.outline is None:
             return None
         distances = self._distances(pointer)
-        return int(distances.argmin()) if distances.min() <= _REACH else None
+        reach = max(_REACH, 0.7 * self._spacing())  # Anywhere on the line has a nearest point.
+        return int(distances.argmin()) if distances.min() <= reach else None
 
     def _take_out(self, outline: Points, index: int) -> None:
         if len(outline) > _FEWEST_POINTS:
