@@ -23,6 +23,7 @@ MAX_LABELS = 500
 
 _FORMAT, _INDEX = 1, "batch.json"
 _NOT_IN_A_NAME = re.compile(r'[\x00-\x1f<>:"/\\|?*\ud800-\udfff]')
+_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)  # Windows keeps these.
 
 
 class BatchImage(NamedTuple):
@@ -49,7 +50,8 @@ class Batch(NamedTuple):
 
 def safe_name(name: str) -> str:
     """Return a name that every system allows for a file, and that leads to no other folder."""
-    return _NOT_IN_A_NAME.sub("_", name).strip(". ")[-200:] or "_"
+    name = _NOT_IN_A_NAME.sub("_", name).strip(". ")[-200:] or "_"
+    return f"_{name}" if _DEVICE.match(name) else name
 
 
 def member_of(image: BatchImage) -> str:
@@ -76,7 +78,7 @@ def opened(path: Path) -> Iterator[zipfile.ZipFile]:
     with archive:
         try:
             yield archive
-        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, NotImplementedError) as error:
+        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError) as error:
             raise FileError(path, "the batch is damaged: copy it again") from error
 
 

@@ -35,6 +35,11 @@ def erase_subject(store: Store, subject: str) -> list[int]:
                 continue
             erased.append(image_id)
             db.execute("DELETE FROM suggestions WHERE image_id = ?", [image_id])
+            db.execute(
+                "DELETE FROM image_signatures WHERE sha256 IN (SELECT sha256 FROM images"
+                " WHERE id = :id UNION SELECT seen_sha256 FROM images WHERE id = :id)",
+                {"id": image_id},
+            )
             for round, labels in rounds.items():
                 kept = _without(labels, theirs, key)
                 if round == MAIN and not kept:

@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from earlab.core.arrays import Image
-from earlab.core.errors import EarLabError, FileError
+from earlab.core.errors import EarLabError
 from earlab.core.geometry import Ellipse
 from earlab.core.imaging.load import load_image
 from earlab.core.names import Spellings, clean_name, name_key
-from earlab.core.progress import Progress, Step, silent
+from earlab.core.progress import Progress, silent
 from earlab.core.sample import Sample
 from earlab.workspace.images import ImageFile, Images
-from earlab.workspace.labels import edits, filters
+from earlab.workspace.labels import edits, filters, photos
 from earlab.workspace.labels.agreement import ImageAgreement, compare
 from earlab.workspace.labels.batch_info import BATCH_SETTING, BatchInfo
 from earlab.workspace.labels.duplicates import near_duplicates
@@ -38,13 +38,11 @@ if TYPE_CHECKING:
     from earlab.core.evaluate.challenge import LocatorComparison
     from earlab.core.locate.training import CascadeSettings
 
-_CHECKED_AT_ONCE = 250
 _LABELLED_BY_SEVERAL = """
     SELECT image_id FROM annotations WHERE round != 'main' GROUP BY image_id
     HAVING sum(round GLOB 'batch:*') > 1 OR sum(
         round = 'second' OR round GLOB 'blind:*' OR round GLOB 'disputed:*' OR round = 'settled'
         OR (round GLOB 'before:*' AND status != 'unchecked'))"""
-_MARKED = "(status != 'unchecked' OR instr(labels, '\"hint\":') OR instr(labels, '\"points\":'))"
 
 
 class WorkspaceParts(Protocol):
@@ -121,9 +119,13 @@ class Labels:
 
     def all(self, round: Round | None = None) -> dict[int, Annotation]:
         """Return what is stored, by image."""
+        return dict(self.each(round))
+
+    def each(self, round: Round | None = None) -> Iterator[tuple[int, Annotation]]:
+        """Yield what `all` returns, an image at a time."""
         condition, values = self._in_round(round)
         query = f"SELECT image_id, labels FROM annotations WHERE {condition} ORDER BY image_id"
-        return {image_id: decode(text) for image_id, text in self.store.rows(query, values)}
+        return ((image_id, decode(text)) for image_id, text in self.store.rows(query, values))
 
     def statuses(self, image_ids: Iterable[int] | None = None) -> dict[int, Status]:
         """Return how far work has come on all images, or some. Any left out is "unchecked"."""
@@ -206,7 +208,7 @@ class Labels:
         With `expected`, refuse if the stored labels are no longer those. With `join`, a run of
         edits of one title on one image is one undo step.
         """
-        self.note_photo(image_id)
+        photos.note_content(self.store, self.images, image_id)
         with self.store.transaction():
             if expected is not None and self.get(image_id) != expected:
                 raise EarLabError("this image's labels were changed elsewhere: look at them again")
@@ -233,7 +235,7 @@ class Labels:
             self.put_many(changes, title)
         for image_id, labels in changes.items():
             if is_checked(labels) and not is_checked(stored[image_id]):
-                self.note_photo(image_id)
+                photos.note_content(self.store, self.images, image_id)
         return len(changes)
 
     def set_field(self, image_ids: Iterable[int], name: str, value: str) -> int:
@@ -305,28 +307,11 @@ class Labels:
         """Redo the step that was last undone."""
         return self.history.reverse(redo=True)
 
-    def note_photo(self, image_id: int) -> None:
-        """Record an image's content, unless something is already marked on an earlier one."""
-        self.images.path(image_id)  # Refuses an image that is not listed.
-        query = (
-            "SELECT count(*) FROM images JOIN annotations ON image_id = id"
-            f" WHERE id = ? AND sha256 NOT NULL AND {_MARKED}"
-        )
-        if not self.store.value(query, [image_id]):
-            with suppress(FileError):  # A missing image's labels can still be edited.
-                self.images.accept_change(image_id)
-
     def changed_photos(
         self, image_ids: Iterable[int] | None = None, progress: Progress = silent
     ) -> set[int]:
         """Return those of all images, or of some, whose files changed after they were labelled."""
-        among = "1" if image_ids is None else f"image_id IN ({','.join(map(str, image_ids))})"
-        query = f"SELECT DISTINCT image_id FROM annotations WHERE {among} AND {_MARKED}"
-        marked, changed = [row[0] for row in self.store.rows(query)], set()
-        for start in range(0, len(marked), _CHECKED_AT_ONCE):
-            progress(Step("Checking photos", start, len(marked)))
-            changed |= self.images.changed(marked[start : start + _CHECKED_AT_ONCE])
-        return changed
+        return photos.changed(self.store, self.images, image_ids, progress)
 
     def accept_changed_photo(self, image_id: int, keep_labels: bool) -> None:
         """Go on with an image's new content: with its labels, or only its subject and notes."""

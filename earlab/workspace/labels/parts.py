@@ -105,7 +105,7 @@ def angle_between(first: Ellipse, second: Ellipse) -> float:
 
 def outline_distance(first: Points, second: Points) -> float:
     """Return the mean distance, in pixels, from each of two polygons' corners to the other."""
-    return float(_distances(first, second).mean() + _distances(second, first).mean()) / 2
+    return float(distances_to(first, second).mean() + distances_to(second, first).mean()) / 2
 
 
 def _agree(part: Part, first: Any, second: Any, length: float, tolerance: Tolerance) -> bool:
@@ -127,7 +127,8 @@ def _agree(part: Part, first: Any, second: Any, length: float, tolerance: Tolera
     return False
 
 
-def _distances(points: Points, polygon: Points) -> Points:
+def distances_to(points: Points, polygon: Points) -> Points:
+    """Return how far each point is from a polygon. Of very many points, only some are taken."""
     points = points[:: 1 + len(points) // 256]
     edges = np.roll(polygon, -1, axis=0) - polygon
     offsets = points[:, None] - polygon

@@ -15,6 +15,7 @@ from earlab.core.errors import EarLabError, FileError
 from earlab.workspace.labels.erasure import erased_since
 from earlab.workspace.labels.label import Annotation, decode, encode
 from earlab.workspace.labels.labels import Labels, WorkspaceParts
+from earlab.workspace.labels.photos import note_content
 from earlab.workspace.labels.returns import take_in
 from earlab.workspace.labels.rounds import DISPUTED, MAIN, read_rounds
 
@@ -104,7 +105,7 @@ class PendingEdits:
         )
         if labels.images.path(edit.image_id).name != Path(edit.location).name:
             raise EarLabError("the workspace no longer lists that image")
-        labels.note_photo(edit.image_id)
+        note_content(labels.store, labels.images, edit.image_id)
         with labels.store.transaction():
             stored = labels.get(edit.image_id)
             if stored in (edit.expected, edit.labels) or edit.round != MAIN:
@@ -120,8 +121,8 @@ class PendingEdits:
         rounds = read_rounds(labels.store, [edit.image_id])[edit.image_id]
         changes = take_in(rounds, batch, edit.author, edit.expected, edit.labels)
         labels.history.record(edit.title, {(edit.image_id, name): x for name, x in changes.items()})
+        outcome = "Both edits are combined."
         if DISPUTED + batch in changes:
-            self.remarks.append(
-                f"The labels of {Path(edit.location).name} were changed elsewhere meanwhile. "
-                "Both edits are kept: choose between them in Team > Settle differences."
-            )
+            outcome = "Both edits are kept: choose between them in Team > Settle differences."
+        name = Path(edit.location).name
+        self.remarks.append(f"The labels of {name} were changed elsewhere meanwhile. {outcome}")

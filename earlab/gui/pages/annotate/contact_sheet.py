@@ -24,11 +24,10 @@ from earlab.core.errors import FileError
 from earlab.core.geometry import Ellipse
 from earlab.core.imaging.load import image_size, load_image
 from earlab.core.progress import Progress, Step
-from earlab.gui.pages.annotate.tiles import MARGIN, Outline, draw_outlines, ear_picture
+from earlab.gui.pages.annotate.tiles import MARGIN, Marks, Outline, draw_outlines, ear_picture
 from earlab.gui.state.jobs import Jobs
 from earlab.gui.widgets.canvas import draw_caption
 from earlab.gui.widgets.theme import GAP, WHITE, YELLOW, Tone, colour, colours
-from earlab.workspace.labels import Label
 from earlab.workspace.labels.agreement import EarAgreement
 
 _WIDTH, _HEIGHT, _CAPTION, _KEPT = 112, 150, 38, 600
@@ -48,8 +47,7 @@ class SheetTile(NamedTuple):
     tone: Tone = "muted"
     badge: str = ""
     agreement: EarAgreement | None = None
-    marks: Label | None = None
-    """The label whose outline and points are drawn too."""
+    marks: Marks | None = None
 
     @property
     def key(self) -> Key:

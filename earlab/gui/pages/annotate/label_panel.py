@@ -44,6 +44,8 @@ class LabelPanel(QWidget):
         self._subjects = QStringListModel(self)
         completer = QCompleter(self._subjects, self)
         completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
+        completer.activated.connect(partial(self._type, "subject"))
+        completer.highlighted.connect(partial(self._type, "subject"))
         self.subject.setCompleter(completer)
         self.subject.editingFinished.connect(self._respell_subject)
         self.fields: dict[str, QLineEdit | QComboBox] = {}

@@ -52,7 +52,6 @@ class AnnotationModel(QObject):
         self._held: Annotation = ()
         self._ears: list[Ear] | None = None
         session.changed.connect(self.changed)
-        session.writer.stored.connect(self.reload)
         session.labels_changed.connect(self._read_afresh)
         session.opened.connect(self.image_changed)
 
@@ -217,25 +216,28 @@ class AnnotationModel(QObject):
             self.session.command("Taking up the photo", lambda _: work())
 
     def _read_afresh(self) -> None:
-        """Pause editing until the labels are read, and check that the photo is still the same."""
-        file, labels = self.app_state.current, self.session.labels
+        """Pause editing until the labels are read."""
+        self.app_state.jobs.cancel("changed photo")
         self.loaded = False
         self.reload()
+
+    def _take(self, stored: _Stored) -> None:
+        if not self.loaded and (stored[0] or self.photo_changed):
+            self._check_photo()
+        if not self.loaded or stored != (self._held, self._ears):
+            self._show(*stored)
+
+    def _check_photo(self) -> None:
+        file, labels = self.app_state.current, self.session.labels
 
         def done(changed: set[int]) -> None:
             if self.photo_changed != bool(changed):
                 self.photo_changed = bool(changed)
                 self.changed.emit()
 
-        self.app_state.jobs.cancel("changed photo")
-        if file and self.session.open:
-            self.app_state.jobs.start(
-                lambda _: labels.changed_photos([file.id]), done, lane="changed photo"
-            )
-
-    def _take(self, stored: _Stored) -> None:
-        if not self.loaded or stored != (self._held, self._ears):
-            self._show(*stored)
+        if file:
+            check = partial(labels.changed_photos, [file.id])
+            self.app_state.jobs.start(check, done, lane="changed photo")
 
     def _show(self, held: Annotation, ears: list[Ear] | None) -> None:
         self._held, self._ears, self.loaded = held, ears, True

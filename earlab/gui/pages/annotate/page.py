@@ -44,7 +44,7 @@ class AnnotatePage(Page):
         self.commands = LabelCommands(self, session)
         self.exchange = ExchangeCommands(self, session)
         self.team = TeamCommands(self, session, self.worklist, self._show_differences)
-        self.view = view = AnnotateView(model, self.commands, self.team)
+        self.view = view = AnnotateView(model, self.commands, self.team, self.worklist)
         self.keys = EditingKeys(self, model, view)
         self.setLayout(column(view))
         for key in KEYS:

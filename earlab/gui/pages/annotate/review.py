@@ -14,7 +14,9 @@ from earlab.gui.pages.annotate.adjudication import outlines_of
 from earlab.gui.pages.annotate.contact_sheet import ContactSheet, SheetTile
 from earlab.gui.pages.annotate.selection import Targets
 from earlab.gui.pages.annotate.session import Session
+from earlab.gui.pages.annotate.tiles import marks_of
 from earlab.gui.pages.annotate.wording import difference_words, has_doubtful_fit
+from earlab.gui.pages.annotate.worklist import Worklist
 from earlab.gui.widgets.basic import ElidedLabel, EmptyState, chooser
 from earlab.gui.widgets.theme import SKY, Tone
 from earlab.workspace.labels import Label, Labels
@@ -47,8 +49,9 @@ _FAR = 0.2
 class Review(QWidget):
     """The sheet of the images in the list. The page places `summary` and `sort` in its top row."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, worklist: Worklist) -> None:
         super().__init__()
+        self._worklist = worklist
         self._session, self.sheet = session, ContactSheet(session.app_state.jobs)
         self.summary, self.sort, self.empty = ElidedLabel(), chooser("Order", _SORTS), EmptyState()
         self._stack = QStackedLayout(self)
@@ -75,13 +78,15 @@ class Review(QWidget):
         sort: Sort = self.sort.currentData()
         fields = [field.name for field in session.scheme.fields if field.choices]
 
+        changed = self._worklist.changed_photos
+
         def work(progress: Progress) -> Sheet:
             places = {image_id: files[image_id].location for image_id in listed}
             if sort == "annotators":
                 return _compared(labels, places)
             if sort == "duplicates":
                 return _duplicates(labels, places, progress)
-            return _labelled(labels, places, sort, fields, progress)
+            return _labelled(labels, places, sort, fields, changed, progress)
 
         def done(sheet: Sheet) -> None:
             tiles, summary = sheet
@@ -95,35 +100,38 @@ class Review(QWidget):
 
 
 def _labelled(
-    labels: Labels, places: Mapping[int, str], sort: Sort, fields: list[str], progress: Progress
+    labels: Labels,
+    places: Mapping[int, str],
+    sort: Sort,
+    fields: list[str],
+    changed: set[int],
+    progress: Progress,
 ) -> Sheet:
-    checked = [
-        (image_id, index, label)
-        for image_id, found in labels.all().items()
-        for index, label in enumerate(found)
-        if label.is_truth and image_id in places
-    ]
     suggested = {}
     if sort == "model" and not labels.is_blind:
-        unseen = {image_id for image_id, _, _ in checked} - labels.suggestions.fits().keys()
+        unseen = places.keys() - labels.unchecked() - labels.suggestions.fits().keys()
         labels.suggest(sorted(unseen), progress)
         suggested = labels.suggestions.all()
-    changed, ranked = labels.changed_photos(None, progress), []
-    for count, (image_id, index, label) in enumerate(checked):
-        progress(Step("Sorting ears", count, len(checked)))
-        apart, (remark, tone) = 0.0, _remark(label, fields)
-        if image_id in suggested:
-            apart, remark, tone = _against_the_model(label, suggested[image_id])
-        if image_id in changed:
-            remark, tone = "Photo changed", "error"
-        outlines = [(label.ellipse, SKY)] if label.ellipse else []
-        tile = SheetTile(
-            image_id, index, places[image_id], outlines, remark, tone, _badge(label), marks=label
-        )
-        group = {"subject": name_key(label.subject or ""), "side": tile.badge}.get(sort, "")
-        ranked.append(((-apart, group, tile.location.casefold()), tile))
-    tiles = [tile for _, tile in sorted(ranked, key=lambda pair: pair[0])]
-    without = sum(label.no_ear for _, _, label in checked)
+    tiles, ranks = [], []
+    for count, (image_id, found) in enumerate(labels.each()):
+        progress(Step("Sorting ears", count, len(places)))
+        for index, label in enumerate(found):
+            if not (label.is_truth and image_id in places):
+                continue
+            apart, (remark, tone), badge = 0.0, _remark(label, fields), _badge(label)
+            if image_id in suggested:
+                apart, remark, tone = _against_the_model(label, suggested[image_id])
+            if image_id in changed:
+                remark, tone = "Photo changed", "error"
+            outlines = [(label.ellipse, SKY)] if label.ellipse else []
+            place, marks = places[image_id], marks_of(label)
+            tiles.append(
+                SheetTile(image_id, index, place, outlines, remark, tone, badge, marks=marks)
+            )
+            group = name_key(label.subject or "") if sort == "subject" else ""
+            ranks.append((-apart, badge if sort == "side" else group, place.casefold()))
+    tiles = [tiles[index] for index in sorted(range(len(tiles)), key=ranks.__getitem__)]
+    without = sum(not tile.outlines for tile in tiles)
     words = counted(len(tiles) - without, "ear") + (f", {without:,} with no ear" if without else "")
     return tiles, f"{words}  ·  Enter opens one; F, T, V, Del, I and fields' keys edit the selected"
 

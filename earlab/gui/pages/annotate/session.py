@@ -49,7 +49,7 @@ class Session(QObject):
         self.spellings = Spellings()
         self._commands: deque[Callable[[], object]] = deque()
         app_state.workspace_closing.connect(self._close)
-        self.writer.recovered.connect(self.labels_changed)
+        self.writer.diverged.connect(self.labels_changed)
 
     @property
     def busy(self) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -9,7 +10,7 @@ from PySide6.QtCore import QPointF, QRectF, QSize
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from earlab.core.arrays import Array, Image
+from earlab.core.arrays import Array, Image, Points
 from earlab.core.geometry import Ellipse, transform_points
 from earlab.core.imaging.warp import resample
 from earlab.core.normalize import region_to_image
@@ -25,6 +26,21 @@ Outline = tuple[Ellipse, str]
 """An ellipse and its colour."""
 
 
+class Marks(NamedTuple):
+    """A label's outline and named points, each as ``[n, (x, y)]``."""
+
+    outline: Points
+    points: Points
+
+
+def marks_of(label: Label) -> Marks | None:
+    """Return what a tile shows of a label beside its ellipse, if anything."""
+    if not (label.outline or label.points):
+        return None
+    points = [point[:2] for point in label.points.values()]
+    return Marks(np.reshape(label.outline, (-1, 2)), np.reshape(points, (-1, 2)))
+
+
 def ear_picture(image: Image, ear: Ellipse, width: int, height: int) -> QImage:
     """Return an ear upright and at one length, with its surroundings. Any thread may call it."""
     return to_qimage(resample(image, _to_image(ear, width, height), width, height, blank=True))
@@ -35,7 +51,7 @@ def draw_outlines(
     frame: QRectF,
     ear: Ellipse,
     outlines: Iterable[Outline],
-    marks: Label | None = None,
+    marks: Marks | None = None,
 ) -> None:
     """Draw ellipses, and a label's `marks`, over the `ear_picture` that fills `frame`."""
     to_frame = cv2.invertAffineTransform(
@@ -44,15 +60,12 @@ def draw_outlines(
     painter.save()
     painter.setClipRect(frame)
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    to_frame[:, 2] += frame.x(), frame.y()
+    to_frame[:, 2] += np.array([frame.x(), frame.y()])
     for ellipse, colour in outlines:
         draw_line(painter, transform_points(to_frame, ellipse.outline(48)), colour, 1, closed=True)
-    if marks and marks.outline:
-        outline = transform_points(to_frame, np.array(marks.outline))
-        draw_line(painter, outline, GREEN, 1, closed=True)
-    if marks and marks.points:
-        points = np.array([point[:2] for point in marks.points.values()])
-        draw_dots(painter, transform_points(to_frame, points), ORANGE, 2)
+    if marks:
+        draw_line(painter, transform_points(to_frame, marks.outline), GREEN, 1, closed=True)
+        draw_dots(painter, transform_points(to_frame, marks.points), ORANGE, 2)
     painter.restore()
 
 

@@ -16,7 +16,7 @@ from earlab.gui.pages.annotate.model import AnnotationModel
 from earlab.gui.pages.annotate.review import Review
 from earlab.gui.pages.annotate.team import TeamCommands
 from earlab.gui.pages.annotate.tiles import Preview
-from earlab.gui.pages.annotate.worklist import ORDERS
+from earlab.gui.pages.annotate.worklist import ORDERS, Worklist
 from earlab.gui.state.opening import no_images
 from earlab.gui.widgets.basic import (
     ElidedLabel,
@@ -45,7 +45,13 @@ class AnnotateView(QWidget):
     review_toggled = Signal()
     blind_finished = Signal()
 
-    def __init__(self, model: AnnotationModel, commands: LabelCommands, team: TeamCommands) -> None:
+    def __init__(
+        self,
+        model: AnnotationModel,
+        commands: LabelCommands,
+        team: TeamCommands,
+        worklist: Worklist,
+    ) -> None:
         super().__init__()
         self._model, session = model, model.session
         self._mode: Mode = "edit"
@@ -53,7 +59,7 @@ class AnnotateView(QWidget):
         self.editor = LabelEditor(self.canvas, model)
         self.tools, self.diagram = self.editor.tools, PointsDiagram()
         self.settling = AdjudicationPanel(self.canvas)
-        self.details, self.review = LabelPanel(model, self.tools), Review(session)
+        self.details, self.review = LabelPanel(model, self.tools), Review(session, worklist)
         self.order = chooser("Order", ORDERS)
         self.follow = tick_box("Zoom to each ear", settings().value("follow") == "yes")
         self.relink_button = button("Find missing images…", commands.relink)

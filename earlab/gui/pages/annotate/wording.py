@@ -13,7 +13,8 @@ from earlab.workspace.labels.parts import ELLIPSE, parts_of
 
 def has_doubtful_fit(label: Label) -> bool:
     """Say whether the locator doubted this ellipse, and nobody has corrected it."""
-    return label.ear is not None and is_doubtful(replace(label.ear, fit=label.fit))
+    ear = None if label.fit is None else label.ear
+    return ear is not None and is_doubtful(replace(ear, fit=label.fit))
 
 
 def side_words(label: Label) -> str:

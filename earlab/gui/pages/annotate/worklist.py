@@ -17,6 +17,7 @@ from earlab.gui.pages.annotate.model import AnnotationModel
 from earlab.gui.state.image_list import ImageStatus
 from earlab.workspace.labels import Annotation, Labels
 from earlab.workspace.labels.label import status_of
+from earlab.workspace.labels.photos import resized
 
 Order = Literal["added", "name", "doubt"]
 ORDERS: dict[str, Order] = {"As added": "added", "By name": "name", "Least sure first": "doubt"}
@@ -46,7 +47,7 @@ class Worklist(QObject):
         self._wanted: set[int] = set()
         self._near: list[int] = []
         self._edited: dict[int, Annotation] = {}  # Since the statuses were last read whole.
-        self._changed_photos: set[int] = set()
+        self.changed_photos: set[int] = set()
         self._suspects: list[int] | None = None  # The photos to check next; None is all.
         model.edited.connect(self._take_edit)
 
@@ -77,13 +78,14 @@ class Worklist(QObject):
         def done(result: tuple[dict[int, ImageStatus], set[int]]) -> None:
             statuses, self.done = result
             self._app_state.images.set_statuses(statuses, replace=True)
-            self._changed_photos = set()
+            self.changed_photos = set()
             self._show({key: _edited_status(x) for key, x in self._edited.items() if key in files})
-            check = partial(labels.changed_photos, self._suspects)
-            jobs.start(check, mark_changed, lane="changed photos")
+            jobs.start(
+                partial(_changed, labels, self._suspects), mark_changed, lane="changed photos"
+            )
 
         def mark_changed(image_ids: set[int]) -> None:
-            self._changed_photos, self._suspects = image_ids, list(image_ids)
+            self.changed_photos, self._suspects = image_ids, list(image_ids)
             self._show(dict.fromkeys(image_ids, _CHANGED))
 
         def work(_: Progress) -> tuple[dict[int, ImageStatus], set[int]]:
@@ -196,11 +198,17 @@ class Worklist(QObject):
         self._show({image_id: _edited_status(self._model.shown)})
 
     def _show(self, statuses: dict[int, ImageStatus]) -> None:
-        statuses |= dict.fromkeys(self._changed_photos & statuses.keys(), _CHANGED)
+        statuses |= dict.fromkeys(self.changed_photos & statuses.keys(), _CHANGED)
         self.done.difference_update(statuses)
         self.done.update(key for key, status in statuses.items() if status in _DONE)
         self._app_state.images.set_statuses(statuses)
         self.changed.emit()
+
+
+def _changed(labels: Labels, suspects: list[int] | None, progress: Progress) -> set[int]:
+    if suspects is None:
+        suspects = resized(labels.store, labels.images, progress)
+    return labels.changed_photos(suspects, progress)
 
 
 def _edited_status(labels: Annotation) -> ImageStatus:

@@ -23,7 +23,8 @@ class EditWriter(QObject):
     """
 
     stored = Signal()
-    recovered = Signal()
+    diverged = Signal()
+    """What is stored may not be what is shown: edits were recovered, or met somebody else's."""
     trouble_changed = Signal()
 
     def __init__(self, app_state: AppState) -> None:
@@ -43,7 +44,7 @@ class EditWriter(QObject):
     def add(self, edit: Edit) -> None:
         """Have an edit stored."""
         self.pending.add(edit)
-        self._write()
+        self._app_state.jobs.post(self._write)  # The next image is read before this locks.
 
     def _write(self, recovering: bool = False) -> None:
         pending, jobs = self.pending, self._app_state.jobs
@@ -61,17 +62,17 @@ class EditWriter(QObject):
         def done(_: None) -> None:
             self._writing = False
             self._set_trouble(pending, "")
+            outcome = self.diverged if recovering or pending.remarks else self.stored
             while pending.remarks:
                 self._app_state.messages.error(pending.remarks.popleft())
-            (self.recovered if recovering else self.stored).emit()
-            if len(pending):
-                self._write()
+            outcome.emit()
+            self._write()
 
         def failed(error: Exception) -> None:
             self._writing = False
             self._app_state.messages.error(error)
 
-        if not self._writing:
+        if len(pending) and not self._writing:
             self._writing = True
             jobs.start(work, done, failed=failed)
 

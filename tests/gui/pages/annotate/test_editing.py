@@ -226,3 +226,16 @@ def test_edits_left_by_a_window_that_was_locked_out_are_stored_by_the_next(
     assert labels.all() == {}
     again = open_window("Annotate")
     assert labels.get(1)[0].no_ear and again.app_state.images.statuses[1].text == "No ear"
+
+
+@pytest.mark.parametrize(("typed", "keys"), [("ann  LEE", []), ("an", [Qt.Key_Down])])
+def test_a_known_subject_keeps_its_spelling(window, page, labels, press, settle, typed, keys):
+    labels.set_field([2], "subject", "Ann Lee")
+    window.app_state.labels_changed.emit()
+    press("I")
+    QTest.keyClicks(field := page.view.details.subject, typed)
+    popup = field.completer().popup()
+    for key in [*keys, Qt.Key_Return]:
+        QTest.keyClick(popup if popup.isVisible() else field, key)
+    settle(window)
+    assert (labels.get(1)[0].subject, window.app_state.current.id) == ("Ann Lee", 1)
