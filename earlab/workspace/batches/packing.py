@@ -213,7 +213,7 @@ def _gather(
                     digest = Digest(sha256, paths[image_id].stat().st_size)
                     labels.images.accept_change(image_id, digest)
                     base = () if blind else without_suggestions(stored.get(image_id, ()))
-                    images.append(BatchImage(image_id, names[image_id], *digest, base))
+                    images.append(BatchImage(image_id, names[image_id], sha256, digest.bytes, base))
     return images, paths, left_out
 
 
