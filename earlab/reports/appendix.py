@@ -17,7 +17,8 @@ from earlab.reports.drawing import DIAGRAM_SIZE, paint_diagram
 from earlab.reports.figures import draw_panels, draw_whole
 from earlab.reports.pdf import Html, Pages, columns, font, section, table, tag, text
 from earlab.reports.source import ReportSource, when
-from earlab.workspace.cases import log, standing
+from earlab.reports.statement import cautions
+from earlab.workspace.cases import log
 from earlab.workspace.cases.exhibits import ROLES, Exhibit
 from earlab.workspace.cases.views import ShownEar, View, sheet_panel, whole_panel
 from earlab.workspace.cases.worksheet import CONCLUSIONS, FEATURES
@@ -61,7 +62,7 @@ def add_opening(pages: Pages, source: ReportSource, progress: Progress) -> None:
     """Begin the appendix, up to the comparisons."""
     pages.new_page()
     pages.size = 16
-    pages.add(tag("p class=part", "Technical appendix"), _details(source))
+    pages.add_table(tag("p class=part", "Technical appendix"), (22, 78), (), _details(source))
     pages.add(section("Method"), *(tag("p", paragraph) for paragraph in _METHOD))
     pages.add(*_scales(source))
     rows = []
@@ -88,15 +89,10 @@ def add_closing(pages: Pages, source: ReportSource) -> None:
     terms = (tag("p class=small", tag("b", term, ". "), x) for term, x in _GLOSSARY.items())
     words = text(tag("p class=small", tag("b", "Parts of the ear. "), parts, "."), *terms)
     pages.add(section("Glossary"), columns((80, 20), words, pages.picture(_diagram(), 180)))
-    notes = [*source.verdict.notes]
-    if source.case.workspace.store.read_only and standing.unseen_findings(
-        record, source.case.operator
-    ):
-        notes.append("the workspace was read-only, so the log does not show this report's reader")
     pages.add(
         section("Integrity"),
         tag("p", source.verdict.summary()),
-        *(tag("p", f"Note: {note}.") for note in notes),
+        *(tag("p", f"Note: {note}.") for note in source.verdict.notes),
         tag(
             "p",
             "To check a copy of the case against this report, run “earlab verify WORKSPACE --head "
@@ -107,11 +103,11 @@ def add_closing(pages: Pages, source: ReportSource) -> None:
     )
 
 
-def _details(source: ReportSource) -> Html:
+def _details(source: ReportSource) -> list[tuple[str, str]]:
     record = source.record
     now = datetime.now(UTC).isoformat(timespec="seconds")
     software = dict.fromkeys([*(entry.software for entry in record.entries), log.SOFTWARE])
-    rows = [
+    return [
         ("Request", record.about.get("request") or "None recorded"),
         ("Context received", record.about.get("context") or "None recorded"),
         ("Operators", ", ".join(record.operators)),
@@ -119,9 +115,8 @@ def _details(source: ReportSource) -> Html:
         ("Report made", f"{when(now)}, by {source.case.operator}"),
         ("Software", ", ".join(software)),
         ("Gallery searches", str(len(record.searches) or "None recorded")),
-        *((f"Disclosed by {name}", words) for name, words in record.disclosures),
+        *(("Note", words) for words in cautions(source)),
     ]
-    return table((22, 78), (), rows)
 
 
 def _scales(source: ReportSource) -> list[Html]:

@@ -12,7 +12,6 @@ from earlab.core.progress import Progress, Step
 from earlab.reports import appendix, comparison, log_table, statement
 from earlab.reports.pdf import fonts
 from earlab.reports.source import ReportSource
-from earlab.workspace.cases import standing
 from earlab.workspace.cases.template import ReportTemplate
 
 if TYPE_CHECKING:
@@ -38,10 +37,7 @@ def write_report(
         raise EarLabError(
             f"no report is made of a case that fails verification. {verdict.summary()}"
         )
-    if not case.workspace.store.read_only:
-        case.reveal()
-    elif sides := standing.unfinished(case.record, case.operator):
-        raise EarLabError(f"{case.operator} has not concluded on {', '.join(sides)} yet")
+    case.reveal()
     source = ReportSource(case, case.record, template or case.workspace.cases.template(), verdict)
     with fonts():
         pages = statement.statement(source)

@@ -9,7 +9,7 @@ from earlab.core.likelihood.plots import score_png, validation_png
 from earlab.reports.appendix import steps_of
 from earlab.reports.drawing import mark_letter
 from earlab.reports.figures import draw_panels, draw_view
-from earlab.reports.pdf import WIDTH, Html, Pages, columns, section, table, tag, text
+from earlab.reports.pdf import WIDTH, Html, Pages, columns, section, tag, text
 from earlab.reports.source import ReportSource, when
 from earlab.reports.statement import check_in_words
 from earlab.workspace.cases import standing
@@ -140,7 +140,9 @@ def _marks_by_row(record: CaseRecord, pair: Pair, examiner: str) -> dict[str, li
     return marks
 
 
-def _add_worksheet(pages: Pages, heading: Html, record: CaseRecord, pair: Pair, examiner: str) -> Html:
+def _add_worksheet(
+    pages: Pages, heading: Html, record: CaseRecord, pair: Pair, examiner: str
+) -> Html:
     """Add the rows that were filled in, and return the notes that go under them."""
     analysis, reference = (record.analysis(side, examiner) for side in pair)
     work, marks = record.comparison(pair, examiner), _marks_by_row(record, pair, examiner)

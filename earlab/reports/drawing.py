@@ -134,7 +134,7 @@ def polygon(points: Points | Sequence[Points]) -> QPolygonF:
 
 def _stroke(painter: QPainter, path: QPainterPath, colour: str, size: float) -> None:
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    for pen in (QPen(_SHADE, 3 * size), QPen(QColor(colour), 1.4 * size)):
+    for pen in (QPen(_SHADE, 3.2 * size), QPen(QColor(colour), 1.8 * size)):
         painter.strokePath(path, pen)
 
 

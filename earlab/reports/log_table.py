@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from earlab.core.enhance import Enhancement
-from earlab.reports.pdf import Pages, table, tag, text
+from earlab.reports.pdf import Pages, tag, text
 from earlab.reports.source import when
 from earlab.workspace.cases import standing
 from earlab.workspace.cases.exhibits import ROLES

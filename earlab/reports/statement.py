@@ -14,6 +14,7 @@ from earlab.workspace.cases import standing
 from earlab.workspace.cases.exhibits import ROLES
 from earlab.workspace.cases.findings import Pair, Scoring
 from earlab.workspace.cases.record import CaseRecord
+from earlab.workspace.cases.scoring import replaced_since
 
 MAX_PAGES = 2
 
@@ -109,8 +110,8 @@ def _add_statement(pages: Pages, source: ReportSource, room: _Room) -> None:
     if named := [each for each in dict.fromkeys(populations) if each]:
         words = "For the computer's measurement, “different people” means people like these:"
         pages.add(section("The population"), tag("p", words), _list(named, room))
-    if cautions := _cautions(source):
-        pages.add(section("What else the reader should know"), _list(cautions, room))
+    if known := cautions(source):
+        pages.add(section("What else the reader should know"), _list(known, room))
     limits = [*_LIMITS, *filter(None, [template.limits])]
     pages.add(section("Limits"), tag("ul", *(tag("li", limit) for limit in limits)))
     pages.add(section("Declaration"), tag("p", template.declaration), _signatures(source, room))
@@ -201,7 +202,8 @@ def _measurement(record: CaseRecord, pair: Pair) -> Html:
     )
 
 
-def _cautions(source: ReportSource) -> list[str]:
+def cautions(source: ReportSource) -> list[str]:
+    """Return what a reader should know before weighing the findings."""
     record, lines = source.record, []
     for pair in source.examined_pairs():
         for name, opinion in standing.outcome(record, pair).opinions.items():
@@ -210,6 +212,12 @@ def _cautions(source: ReportSource) -> list[str]:
                 gaps.insert(0, "The opinion was recorded after a score had been seen.")
             if gaps:
                 lines.append(f"{name}, on {pair[0]} and {pair[1]}: {' '.join(gaps)}")
+    scorings = filter(None, (reported_scoring(record, pair) for pair in source.examined_pairs()))
+    if replaced := sorted({x for each in scorings for x in replaced_since(source.case, each)}):
+        lines.append(
+            f"The lab has changed its {' and '.join(replaced)} since the computer's measurement, "
+            "which was not repeated."
+        )
     if record.searches:
         most = max(search["gallery_size"] for search in record.searches.values())
         lines.append(

@@ -364,16 +364,21 @@ class Case:
         An opinion that they record afterwards is not blind. It is refused to an examiner who is
         halfway through.
         """
-        if not standing.unseen_findings(self.record, self.operator):
+        record, operator = self.record, self.operator
+        if not (others := standing.unseen_findings(record, operator)):
             return
-        with self.workspace.store.transaction():
-            record, operator = self.record, self.operator
-            if sides := standing.unfinished(record, operator):
-                raise EarLabError(
-                    f"this would show another examiner's findings on {', '.join(sides)}, and "
-                    f"{operator} has not concluded yet"
-                )
-            self.log("reveal", examiners=standing.unseen_findings(record, operator))
+        if sides := standing.unfinished(record, operator):
+            raise EarLabError(
+                f"this would show another examiner's findings on {', '.join(sides)}, and "
+                f"{operator} has not concluded yet"
+            )
+        if not self.workspace.store.read_only:
+            self.log("reveal", examiners=others)
+        elif record.reveals_logged and operator not in record.last_reveal:
+            raise EarLabError(
+                f"the log must show that {operator} saw the findings of {', '.join(others)}, but "
+                "the workspace is read-only: name the examiner as the operator, or work on a copy"
+            )
 
     def verify(self, progress: Progress = silent) -> Verification:
         """Check the chain and the exhibits, and replay the processing."""

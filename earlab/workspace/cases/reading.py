@@ -79,6 +79,7 @@ def _apply(record: CaseRecord, logged: LogEntry) -> None:
     record.operators[logged.operator] = None
     if logged.action in FINDINGS:
         record.last_finding[logged.operator] = logged.number
+        record.reveals_logged &= logged.software != "EarLab 0.1.0"
     if read := ACTIONS.get(logged.action):
         read(record, _Entry(logged.number, time, logged.operator, details))
 
@@ -129,7 +130,7 @@ def _withdraw(record: CaseRecord, entry: _Entry) -> None:
 
 
 def _population(record: CaseRecord, entry: _Entry) -> None:
-    record.population = entry.details["population"]
+    record.population, record.population_chosen = entry.details["population"], entry.number
 
 
 def _disclose(record: CaseRecord, entry: _Entry) -> None:
@@ -237,7 +238,6 @@ def _inputs(record: CaseRecord, entry: _Entry) -> Inputs:
 
 def _conclude(record: CaseRecord, entry: _Entry) -> None:
     inputs = _inputs(record, entry)
-    record.reveals_logged &= "inputs" in entry.details
     opinion = Conclusion(
         conclusion_level(entry.details["level"]),
         entry.details["reasons"],

@@ -43,7 +43,8 @@ class CaseRecord:
     searches : dict
         By log entry. One gains a ``choice`` when it is reviewed.
     population : str or None
-        The population that was chosen for this case, in place of the workspace's.
+        The population that was chosen for this case, in place of the workspace's, and
+        `population_chosen`, the entry of the last such choice.
     models : ScoringModels or None
         What the latest score was made with.
     last_finding, last_reveal : dict
@@ -76,6 +77,7 @@ class CaseRecord:
     searches: dict[int, dict[str, Any]] = field(default_factory=dict)
     disclosures: list[tuple[str, str]] = field(default_factory=list)
     population: str | None = None
+    population_chosen: int = 0
     models: ScoringModels | None = None
     last_finding: dict[str, int] = field(default_factory=dict)
     last_reveal: dict[str, int] = field(default_factory=dict)

@@ -45,6 +45,17 @@ def population_for(case: "Case") -> str | None:
     return last if last and populations.get(last) else None
 
 
+def replaced_since(case: "Case", scoring: Scoring) -> list[str]:
+    """Name what the workspace has replaced since a score. The case keeps the score as it was."""
+    now, then = weighing.basis(case.workspace), scoring.models
+    replaced = {
+        "matcher": now.matcher_id != then.matcher,
+        "calibration": then.calibration not in (None, now.calibration_id),
+        "reference population": population_for(case) not in (None, then.population),
+    }
+    return [name for name, holds in replaced.items() if holds]
+
+
 def replay(case: "Case", scoring: Scoring) -> float | str:
     """Return a logged score, worked out again; or what is missing for that."""
     if not (matcher := find_matcher(case.workspace, scoring.models.matcher)):

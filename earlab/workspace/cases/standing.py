@@ -37,7 +37,7 @@ def superseded(
         return "the occlusion or the suitability was rated anew"
     if result.ratio.log10_lr is not None and (bar := bar_to_ratio(record, pair, examiner)):
         return bar
-    if record.population and result.models.population != record.population:
+    if result.entry < record.population_chosen and result.models.population != record.population:
         return "another population was chosen"
     if result.models != record.models:
         return "a later score in this case used another matcher, calibration or population"

@@ -49,7 +49,9 @@ def paragraphs(qapp, monkeypatch):
     monkeypatch.setattr(scoring, "weigh", weigh)
     monkeypatch.setattr(scoring, "replay", lambda *_: 1.0)
     monkeypatch.setattr(pdf.Pages, "add", add)
-    monkeypatch.setattr(pdf.Pages, "add_table", lambda x, lead, *rest: add(x, lead, pdf.table(*rest)))
+    monkeypatch.setattr(
+        pdf.Pages, "add_table", lambda x, lead, *rest: add(x, lead, pdf.table(*rest))
+    )
     for name in ("draw_view", "draw_panels"):
         monkeypatch.setattr(comparison, name, lambda *_: QImage(2, 2, QImage.Format_RGB32))
     return printed

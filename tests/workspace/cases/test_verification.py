@@ -3,6 +3,7 @@
 import pytest
 
 from earlab.core.errors import EarLabError
+from earlab.workspace import Workspace
 from earlab.workspace.cases import standing
 
 PAIR = ("P1", "S1")
@@ -70,3 +71,10 @@ def test_a_difference_is_reported_until_it_is_reconciled_and_again_if_it_reopens
     assert "DIFFER: First chose +2, Second chose +1" in page and "Checked blind" in page
     opine(second, "S1", -1)
     assert standing.outcome(people.record, PAIR).level is None
+
+
+def test_a_read_only_workspace_shows_no_findings_that_it_cannot_log(qapp, people, second, tmp_path):
+    with Workspace(people.workspace.folder, read_only=True) as reading:
+        with pytest.raises(EarLabError, match="the log must show that Second saw"):
+            reading.cases.open(people.name, "Second").report(tmp_path / "r.pdf")
+        reading.cases.open(people.name, "First").report(tmp_path / "r.pdf")

@@ -130,6 +130,12 @@ class CaseCommands:
         ):
             self._session.take(lambda case, _: case.disclose(given["text"]))
 
+    def drop_population(self) -> None:
+        """Stop weighing the case against a population of its own."""
+        question = "Weigh this case against the workspace's population, and not its own?"
+        if dialogs.confirm(self._parent, question, "Use it", "Its ratios will be superseded."):
+            self._session.take(lambda case, _: case.use_population(None))
+
     def reveal(self, then: Callable[[], object]) -> None:
         """Log that the examiner looks at the other's findings, and show them."""
         if self._may_reveal():

@@ -101,6 +101,7 @@ class CaseView(QWidget):
         self.tree.customContextMenuRequested.connect(self.commands.show_menu)
         self.tabs.currentChanged.connect(self.session.leaving)
         self.enhance.panel.true_pixels_toggled.connect(self.pair.set_true_pixels)
+        self.worksheet.finished.connect(self._to_the_opinion)
         self.pair.ear_edited.connect(self._edit_ear)
         self.pair.ear_chosen.connect(self._choose_ear)
         self.pair.marks_edited.connect(self._mark_up)
@@ -109,6 +110,10 @@ class CaseView(QWidget):
         self.pair.picked.connect(self._pick)
         self.player.frame_chosen.connect(self._take_frame)
         self.player.range_chosen.connect(self._average)
+
+    def _to_the_opinion(self) -> None:
+        self.tabs.setCurrentWidget(self.opinion)
+        self.opinion.setFocus()
 
     def _refresh(self) -> None:
         session = self.session

@@ -138,7 +138,7 @@ class CasesPage(Page):
         if not all(path.is_file() for path in paths) or any(p.suffix == ".sqlite" for p in paths):
             return False
         if all(path.suffix.lower() == SUFFIX for path in paths):
-            self.take_request(CaseFileRequest(tuple(paths)))
+            self.take_request(CaseFileRequest(paths))
         elif self.session.case:
             self.case_view.commands.add(None, paths)
         else:
@@ -148,6 +148,9 @@ class CasesPage(Page):
     def action_table(self) -> Sequence[Action]:
         def in_case() -> bool:
             return self.stack.currentWidget() is self.case_view
+
+        def has_own() -> bool:
+            return self.session.record.population is not None
 
         commands, view = self.commands, self.case_view
         on_view, paired = (
@@ -167,6 +170,8 @@ class CasesPage(Page):
             Action("Case", "Search the gallery, and review blind", "", self.search, on_view),
             Action("Case", "Add this view to the report…", "Ctrl+Shift+F", view.add_figure, paired),
             Action("Case", "Save this view…", "Ctrl+Shift+S", view.save_view, on_view),
+            *view.worksheet.action_table(),
+            Action("Case", "Use the workspace's population", "", commands.drop_population, has_own),
             Action("Case", "Disclose something…", "", commands.disclose, in_case),
             Action("Case", SEPARATOR),
             Action("Case", "Export a blind copy for a verifier…", "", blind_copy, in_case),
@@ -194,7 +199,12 @@ class CasesPage(Page):
             if isinstance(request, KeepComparisonRequest):
                 sides = request.questioned, request.references
                 return cases.create_from_comparison(
-                    name, *sides, *rest, pairing=request.pairing, ranking=request.ranking, progress=progress
+                    name,
+                    *sides,
+                    *rest,
+                    pairing=request.pairing,
+                    ranking=request.ranking,
+                    progress=progress,
                 )
             return cases.create(*details)
 

@@ -1,6 +1,7 @@
 """The open case's pictures, read and enhanced in the background."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
@@ -14,7 +15,7 @@ from earlab.core.progress import Progress, Step
 from earlab.gui.pages.cases.session import CaseSession
 from earlab.workspace.cases.views import ShownEar, notices_of
 
-_THUMBNAIL_PX = 96
+_THUMBNAIL_PX, _THUMBNAIL_ASPECT = 96, 0.68
 _WHOLE_PREVIEW_PIXELS = 2_000_000  # A larger picture is previewed only round its ear.
 
 
@@ -114,7 +115,8 @@ class CasePictures(QObject):
             image = case.image(label) if known is None else known
             small = fit_within(image, _THUMBNAIL_PX)
             if ear:
-                small = normalize(image, ear, _THUMBNAIL_PX, 1.25, blank=True)
+                upright = replace(ear, semi_minor=_THUMBNAIL_ASPECT * ear.semi_major)
+                small = normalize(image, upright, _THUMBNAIL_PX, 1.25, blank=True)
             return image, _enhance(image, wanted, ear if previewing else None), small
 
         def done(images: tuple[Image, Image, Image]) -> None:

@@ -1,6 +1,5 @@
 """The worksheet: both descriptions side by side, the fields of the chosen row, and the diagram."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -18,6 +17,7 @@ from PySide6.QtWidgets import (
 
 from earlab.gui.pages.cases.session import CaseSession
 from earlab.gui.widgets import dialogs
+from earlab.gui.widgets.actions import Action
 from earlab.gui.widgets.basic import PlainLabel, button, column, panel, row, tooltip
 from earlab.gui.widgets.theme import GAP, colour, colours
 from earlab.reports.drawing import paint_diagram
@@ -34,6 +34,8 @@ from earlab.workspace.cases.worksheet import (
 )
 
 _ROWS = IMAGING + FEATURES
+_NOTE_HINT = "Note. Could pose, light or time explain a difference?"
+_OUTCOME_KEYS = ("F7", "F8", "F9")
 _ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 
 
@@ -86,6 +88,10 @@ class DescriptionField(QComboBox):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in _ENTER:
             self.entered.emit()
+        elif not self.isEditable() and event.text().isalpha():
+            # Qt would join the letter to the one that was typed in the row before.
+            place = self.findText(event.text(), Qt.MatchFlag.MatchStartsWith)
+            self.setCurrentIndex(self.currentIndex() if place < 0 else place)
         else:
             super().keyPressEvent(event)
 
@@ -114,6 +120,9 @@ class WorksheetView(QWidget):
 
     A field is stored when it is left. Enter, or an outcome, stores it and goes to the next row.
     """
+
+    finished = Signal()
+    """The last row of a comparison has been answered."""
 
     def __init__(self, session: CaseSession) -> None:
         super().__init__()
@@ -188,6 +197,13 @@ class WorksheetView(QWidget):
         ):
             self._session.examine(Examination.lock, lambda _: self.go_to(0))
 
+    def action_table(self) -> list[Action]:
+        """Return the menu entries."""
+        return [
+            Action("Case", f"This row is {outcome}", key, each.click, each.isVisible, repeats=False)
+            for key, (outcome, each) in zip(_OUTCOME_KEYS, self.outcomes.items(), strict=True)
+        ]
+
     def _build(self) -> None:
         self.rows = QTreeWidget(columnCount=4)
         self.rows.setRootIsDecorated(False)
@@ -203,11 +219,12 @@ class WorksheetView(QWidget):
         self.diagram, self.meaning = Diagram(), PlainLabel(wrap=True)
         self.diagram.setFixedSize(112, 172)
         self.questioned, self.reference = map(DescriptionField, ("Questioned", "Reference"))
-        self.note = NoteField("Note", "Could pose, light or time explain a difference?")
+        self.note = NoteField("Note", _NOTE_HINT)
         self.note.setFixedHeight(58)
         self.outcomes = {x: button(x.capitalize(), partial(self._decide, x)) for x in OUTCOMES}
-        for each in self.outcomes.values():
+        for key, each in zip(_OUTCOME_KEYS, self.outcomes.values(), strict=True):
             each.setCheckable(True)
+            each.setToolTip(key)
         self.lock_button = button("Lock, and show the references", self.lock, primary=True)
         self._late = PlainLabel(tone="muted")
         self._reference_part = panel(
@@ -243,8 +260,9 @@ class WorksheetView(QWidget):
 
     def _decide(self, outcome: str) -> None:
         self._outcome = "" if outcome == self._outcome else outcome
-        step: Callable[[], None] = self._next if self._outcome else self.flush
-        step()
+        if self._outcome:
+            self._next()
+        self.flush()
         self._show_outcome()
 
     def _show_outcome(self) -> None:
@@ -253,7 +271,12 @@ class WorksheetView(QWidget):
 
     def _next(self) -> None:
         self.flush()
-        self.go_to(_ROWS.index(self.feature) + 1)
+        if self.feature != _ROWS[-1]:
+            self.go_to(_ROWS.index(self.feature) + 1)
+        elif self._session.pair:
+            self.finished.emit()
+        else:
+            self.lock_button.setFocus()
 
     def _choose(self) -> None:
         self.flush()
@@ -268,6 +291,7 @@ class WorksheetView(QWidget):
         self._outcome = line.outcome
         self._show_outcome()
         self._comparing.setEnabled(feature in FEATURES)
+        self.note.setPlaceholderText(_NOTE_HINT if feature in FEATURES else "")
         self.meaning.setText(f"{feature.name}: {feature.meaning[0].lower()}{feature.meaning[1:]}.")
         self.diagram.chosen = feature.name
         self.diagram.update()

@@ -33,7 +33,7 @@ _AS_FIGURE: dict[int, Mode] = {
     TOGETHER: "all together",
 }
 _BLINK_MS = 600  # Well under three flashes a second.
-_MOST_FILL = 1.5  # A closer view would cut into a wide ear.
+_MOST_FILL = 1.6  # A closer view would cut into a wide ear.
 _KINDS = ("point", "arrow", "outline", "cover")
 
 
@@ -313,8 +313,13 @@ class PairView(QWidget):
     def _fill_the_room(self) -> None:
         self._fit()
         if self.mode == SIDE_BY_SIDE:
-            tall = (self.height() - 100) / (self.width() / 2)
+            tall = (self.height() - 94) / (self.width() / 2)
             self.canvases[0].set_view(Viewport(zoom=min(max(tall, 1), _MOST_FILL)))
+        elif self.mode == TOGETHER:  # Every ear at one length, however many a side has.
+            shown = [canvas for canvas in self.canvases if canvas.image is not None]
+            least = min((canvas.scale() for canvas in shown), default=1)
+            for canvas in shown:
+                canvas.set_view(Viewport(zoom=least / canvas.scale()))
 
     def _show_marks(self) -> None:
         for which, layer in enumerate(self.marks):

@@ -52,7 +52,8 @@ class Examiner:
         self.wait()
 
     def type(self, text, key=None):
-        QTest.keyClicks(QApplication.focusWidget(), text)
+        for letter in text:
+            QTest.keyClicks(QApplication.focusWidget(), letter)
         if key:
             QTest.keyClick(QApplication.focusWidget(), key)
         self.wait()
@@ -77,7 +78,9 @@ class Examiner:
         self.click_line(self.view.tree, self.view.tree.item_of(label))
 
     def click(self, canvas, x, y):
-        QTest.mouseClick(canvas, Qt.LeftButton, pos=QPoint(*map(round, canvas.to_screen(np.array([x, y])))))
+        QTest.mouseClick(
+            canvas, Qt.LeftButton, pos=QPoint(*map(round, canvas.to_screen(np.array([x, y]))))
+        )
         self.wait()
 
     def words(self):
@@ -93,8 +96,7 @@ class Examiner:
         self.press("Compare")
         for text in ("good", "profile", "n", "s"):
             self.type(text, Qt.Key_Return)
-        self.type("oval")
-        self.press(outcome)
+        self.type("oval", {"Similar": Qt.Key_F7, "Different": Qt.Key_F8}[outcome])
         self.tab(self.view.tabs.tabBar(), "Opinion")
         self.pick(self.view.opinion.level, level)
         self.view.opinion.reasons.setFocus()
@@ -150,11 +152,17 @@ def test_the_sample_case_ends_for_one_suspect_and_against_the_other(start, monke
     user.describe()
     assert view.pair.canvases[1].image is not None
     user.opine("Similar", "+2", "The rim and the bowl agree.")
+    assert user.session.record.ratings(("P1", "S1"), "First")["S1"]["Suitability"] == "suitable"
+    rows = user.session.record.comparison(("P1", "S1"), "First").rows
+    assert rows == {"Overall shape": ("similar", "oval", "", ("Q3", "R1"))}
     user.opine("Different", "-2", "The lobes differ.")
     assert "Likelihood ratio" not in user.words()
     user.press("Work it out")
     user.press("Work it out")
-    ratios = [standing.current_scoring(user.session.record, ("P1", x), "First").ratio for x in ("S1", "S2")]
+    ratios = [
+        standing.current_scoring(user.session.record, ("P1", x), "First").ratio
+        for x in ("S1", "S2")
+    ]
     assert ratios[0].log10_lr > 0.3 and ratios[1].log10_lr < -0.3, ratios
     assert ratios[1].sentence() in user.words()
 
@@ -245,7 +253,9 @@ def test_marks_are_tied_to_the_chosen_row_and_a_view_becomes_a_figure(user, drag
     user.click(pair.canvases[1], 360, 360)
     record = user.session.record
     (arrow,) = record.annotations["R1", "First"]
-    assert arrow.feature == "Tragus" and arrow.points[1] == pytest.approx(pair.sides[1].ear.values()[:2], abs=1)
+    assert arrow.feature == "Tragus" and arrow.points[1] == pytest.approx(
+        pair.sides[1].ear.values()[:2], abs=1
+    )
     assert record.annotations["Q1", "First"][-1].kind == "cover"
     user.tab(user.view.tabs.tabBar(), "Marks")
     marks.note.setFocus()
@@ -273,7 +283,8 @@ def test_an_enhancement_is_of_one_exhibit_shown_as_active_and_logged(user):
     user.type("b")
     user.tab(user.view.tabs.tabBar(), "Enhance")
     user.view.enhance.panel.sliders["gamma"].setFocus()
-    user.type("", Qt.Key_PageUp)
+    for _ in range(8):
+        user.type("", Qt.Key_Right)
     user.open_exhibit("R2")
     user.open_exhibit("R1")
     assert pair.canvases[0].image.mean() > before[0].mean() + 5 and pair.canvases[0].brightness == 0
@@ -334,7 +345,9 @@ def test_a_blind_review_hides_names_and_logs_the_true_method(workspace, start, c
     (search,) = user.session.record.searches.values()
     chosen = ranking.candidates[search["ranks_shown"][1] - 1].subject
     assert search["method"] == "lbp-nn" and user.view.isVisible()
-    assert (search["choice"] and search["choice"]["subject"]) == (chosen if choice == "This one" else None)
+    assert (search["choice"] and search["choice"]["subject"]) == (
+        chosen if choice == "This one" else None
+    )
 
 
 def test_a_quick_look_at_a_candidate_becomes_a_case_with_its_search(workspace, start):
@@ -361,7 +374,11 @@ def test_typing_goes_on_in_a_locked_workspace_and_is_stored_at_closing(user, wor
     user.window.close()
     with Workspace(workspace.folder) as again:
         notes = again.cases.open("2041", "First").examine("P1").analysis.notes
-    assert [notes[row] for row in ("Quality", "Pose", "Overall shape")] == ["fair", "profile", "half typed"]
+    assert [notes[row] for row in ("Quality", "Pose", "Overall shape")] == [
+        "fair",
+        "profile",
+        "half typed",
+    ]
 
 
 def test_the_dialog_refuses_a_name_that_is_taken(workspace, open_window, settle):
