@@ -92,6 +92,8 @@ def hand_back(workspace: Path, /, *, out: Path, force: Force = False) -> None:
     with Workspace(workspace, read_only=True) as opened:
         changed = return_batch(opened.labels, out, force)
         left = len(opened.labels.unchecked())
+        for image_id in opened.labels.changed_photos():
+            note(f"{opened.images.path(image_id)}: the photo has changed, so its labels stay here")
     say(f"Wrote {out}, with work on {counted(changed, 'image')}; {left:,} still unchecked.")
 
 

@@ -40,6 +40,8 @@ class AnnotationModel(QObject):
     changed = Signal()
     edited = Signal(int, object)
     """An image's id, and its labels as the annotator has just left them."""
+    photo_checked = Signal(int, bool)
+    """An image's id, and the news of whether its photo has changed since it was labelled."""
     went_back = Signal(int)
     """The one image that an undo or a redo changed."""
 
@@ -52,6 +54,7 @@ class AnnotationModel(QObject):
         self._held: Annotation = ()
         self._ears: list[Ear] | None = None
         session.changed.connect(self.changed)
+        session.writer.stored.connect(self._recheck_photo)
         session.labels_changed.connect(self._read_afresh)
         session.opened.connect(self.image_changed)
 
@@ -227,17 +230,22 @@ class AnnotationModel(QObject):
         if not self.loaded or stored != (self._held, self._ears):
             self._show(*stored)
 
+    def _recheck_photo(self) -> None:
+        if self.photo_changed:  # The edit may have taken out all that was marked on the old one.
+            self._check_photo()
+
     def _check_photo(self) -> None:
-        file, labels = self.app_state.current, self.session.labels
+        if (file := self.app_state.current) is None:
+            return
 
         def done(changed: set[int]) -> None:
             if self.photo_changed != bool(changed):
                 self.photo_changed = bool(changed)
+                self.photo_checked.emit(file.id, self.photo_changed)
                 self.changed.emit()
 
-        if file:
-            check = partial(labels.changed_photos, [file.id])
-            self.app_state.jobs.start(check, done, lane="changed photo")
+        check = partial(self.session.labels.changed_photos, [file.id])
+        self.app_state.jobs.start(check, done, lane="changed photo")
 
     def _show(self, held: Annotation, ears: list[Ear] | None) -> None:
         self._held, self._ears, self.loaded = held, ears, True

@@ -133,9 +133,10 @@ class AnnotateView(QWidget):
         writer, placing = model.session.writer, self.tools.in_hand == "points"
         self.changed_photo.setVisible(model.photo_changed)
         self.trouble.setVisible(bool(writer.trouble))
+        cause = writer.trouble.partition(": ")[0]  # Without its advice to try again.
         waiting = counted(len(writer.pending), "edit")
         self.trouble.setText(
-            f"Waiting to store {waiting} ({writer.trouble}). Nothing is lost, even if you quit."
+            f"Waiting to store {waiting} ({cause}). Nothing is lost, even if you quit."
         )
         self.preview.setVisible(not placing)
         self.diagram.setVisible(placing)

@@ -49,6 +49,7 @@ class Worklist(QObject):
         self._edited: dict[int, Annotation] = {}  # Since the statuses were last read whole.
         self.changed_photos: set[int] = set()
         self._suspects: list[int] | None = None  # The photos to check next; None is all.
+        model.photo_checked.connect(self._hear_of_photo)
         model.edited.connect(self._take_edit)
 
     @property
@@ -85,8 +86,8 @@ class Worklist(QObject):
             )
 
         def mark_changed(image_ids: set[int]) -> None:
-            self.changed_photos, self._suspects = image_ids, list(image_ids)
-            self._show(dict.fromkeys(image_ids, _CHANGED))
+            self._suspects = []
+            self._mark_changed(image_ids)
 
         def work(_: Progress) -> tuple[dict[int, ImageStatus], set[int]]:
             statuses = _read_statuses(labels, files, whole=True)
@@ -192,6 +193,18 @@ class Worklist(QObject):
             self._show({key: x for key, x in statuses.items() if key not in self._edited})
             if self._app_state.current and self._app_state.current.id in statuses:
                 self._model.reload()
+
+    def _hear_of_photo(self, image_id: int, changed: bool) -> None:
+        if changed:
+            self._mark_changed({image_id})
+        else:
+            self.refresh()
+
+    def _mark_changed(self, image_ids: set[int]) -> None:
+        self.changed_photos = self.changed_photos | image_ids
+        if self._suspects is not None:
+            self._suspects = list(self.changed_photos)
+        self._show(dict.fromkeys(image_ids, _CHANGED))
 
     def _take_edit(self, image_id: int, labels: Annotation) -> None:
         self._edited[image_id] = labels

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QComboBox, QPlainTextEdit
 
 from earlab.core.evaluate import challenge
 from earlab.core.evaluate.bootstrap import measured
+from earlab.core.files import shipped
 from earlab.core.imaging.load import load_image, save_image
 from earlab.core.locate import load_locator
 from earlab.gui.widgets import dialogs
@@ -136,3 +137,20 @@ def test_a_trained_locator_is_used_only_if_it_is_better(
     after = labels.suggestions.all()
     assert (labels.all(), after[1]) == (checked, before[1])
     assert ("own locator" in page.view.progress.text()) == (after[3] != before[3]) == (gain > 0)
+
+
+def test_deleting_a_changed_photos_ear_frees_it(window, page, truths, press):
+    press("Return")
+    save_image(truths[0].image, load_image(truths[0].image)[40:], force=True)
+    press("PgUp")
+    assert window.app_state.images.statuses[1].text == "Photo changed"
+    press("Del")
+    assert not page.view.changed_photo.isVisible()
+    assert window.app_state.images.statuses[1].text != "Photo changed"
+
+
+def test_a_dropped_clip_becomes_frames_to_label(window, page, answer):
+    (clip,) = (shipped("sample_data") / "case").glob("*.mp4")
+    assert page.take_drop([clip])
+    answer()
+    assert page.model.label.attributes["frame"] == "0" and len(window.app_state.images.ids) > 5
