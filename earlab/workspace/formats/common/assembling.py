@@ -60,7 +60,7 @@ def assemble(
         else:
             ears.append(_Ear(shape))
     others = [shape for shape in rest if not _attach(shape, ears, ear_classes)]
-    others.sort(key=usable.index)
+    others.sort(key={shape: index for index, shape in enumerate(usable)}.__getitem__)
     groups = Counter(each.group for each in [*others, *(ear.shapes[0] for ear in ears)])
     several = len(ear_classes) > 1
     labels = [ear.label(image_fields, size, groups, several) for ear in ears]
@@ -185,12 +185,12 @@ class _Ear:
         box = next((shape.box() for shape in self._of_kind("box")), None)
         polygons, pixels = self._of_kind("polygon"), self._of_kind("mask")
         outline: Points = np.empty((0, 2))
+        if pixels:
+            polygons = [x for x in polygons if not _traces(x.points, pixels[0].mask)]
         if len(polygons) != 1:
             pixels += polygons  # An outline is one polygon, so an ear in pieces is a mask.
         elif stood_for := ellipses.from_stand_in(polygons[0].points):
             ellipse = ellipse or stood_for
-        elif pixels and _traces(polygons[0].points, pixels[0].mask):
-            pass
         elif _is_upright_box(polygons[0].points):
             box = box or polygons[0].box()
         elif len(corners := polygons[0].points) == 4 and ellipses.skew(corners) < _RECTANGLE_SKEW:

@@ -17,10 +17,8 @@ AXIS_ENDS = ("top", "minor_cw", "lobe", "minor_ccw")
 AXIS_ENDS_BESIDE_POINTS = tuple(f"ellipse_{name}" for name in AXIS_ENDS)
 """Their names after an ear's own points, which may have a ``top`` or a ``lobe`` too."""
 
-STAND_IN_POINTS = 32
-"""The corners of the polygon that stands for an ellipse in a format that has none."""
-
 IBUG_NAMES = tuple(str(count) for count in range(1, 56))
+_STAND_IN = Ellipse(0, 0, 1, 1, 0).outline(32)
 _HELIX, _LOBE = slice(0, 20), slice(14, 20)
 _LARGEST_FRACTION = 1.5
 _UNTOUCHED_DEGREES = 1.0
@@ -85,15 +83,20 @@ def from_axis_ends(ends: Sequence[Sequence[float]]) -> Ellipse:
     return Ellipse(cx, cy, semi_major, semi_minor, direction((top[0] - cx, top[1] - cy)))
 
 
+def stand_in(ellipse: Ellipse) -> Points:
+    """Return the polygon that stands for an ellipse in a format that has none."""
+    return ellipse.to_image(_STAND_IN)
+
+
 def from_stand_in(points: Points) -> Ellipse | None:
     """Return the ellipse that a polygon stands for, if it is one that EarLab wrote as a polygon."""
-    if len(points) != STAND_IN_POINTS:
+    if len(points) != len(_STAND_IN):
         return None
-    ends = points[:: STAND_IN_POINTS // 4].tolist()
+    ends = points[:: len(points) // 4].tolist()
     if ends[0] == ends[2] or ends[1] == ends[3]:
         return None
     ellipse = from_axis_ends(ends)
-    return ellipse if np.abs(ellipse.outline(STAND_IN_POINTS) - points).max() < 0.03 else None
+    return ellipse if np.abs(stand_in(ellipse) - points).max() < 0.03 else None
 
 
 def from_ibug(points: Points) -> Ellipse:

@@ -71,7 +71,7 @@ def polygon_of(label: Label) -> Points:
     if label.mask and not label.outline:
         return masks.outline(label.mask)
     if label.ellipse and not label.outline:
-        return label.ellipse.outline(ellipses.STAND_IN_POINTS)
+        return ellipses.stand_in(label.ellipse)
     return outline_of(label)
 
 

@@ -49,6 +49,7 @@ class Shape:
     mask: Mask | None = None
     keypoints: Mapping[str, Point] = field(default_factory=dict)
     parts: Sequence["Shape"] = ()
+    _is_flat: bool | None = field(default=None, init=False)
 
     @property
     def group(self) -> str:
@@ -66,7 +67,7 @@ class Shape:
     def as_polygon(self) -> Points:
         """Return the edge of a region other than a mask."""
         if self.kind == "ellipse":
-            return self.as_ellipse().outline(ellipses.STAND_IN_POINTS)
+            return ellipses.stand_in(self.as_ellipse())
         return self.box().corners() if self.kind == "box" else self.corners()
 
     def box(self) -> Box:
@@ -88,15 +89,22 @@ class Shape:
         if len(self.points) < 2:
             return True
         if self.kind == "box":
-            return not np.ptp(self.points, axis=0).all()
-        spread = self.points - self.points[0]
-        farthest = spread[np.abs(spread).sum(axis=1).argmax()]
-        return bool(np.abs(spread @ (farthest[1], -farthest[0])).max() < 1e-5)
+            (left, top), (right, bottom) = self.points[[0, -1]].tolist()
+            return bool(left == right or top == bottom)
+        if self._is_flat is None:
+            self._is_flat = _lie_on_a_line(self.points)
+        return self._is_flat
 
     def kept(self) -> OtherShape:
         """Return it as a label keeps a shape that is no ear."""
         points = tuple(map(tuple, self.corners().tolist()))
         return OtherShape(self.name, self.kind, points, self.mask, self.fields, self.keypoints)
+
+
+def _lie_on_a_line(points: Points) -> bool:
+    spread = points - points[0]
+    x, y = spread[np.abs(spread).sum(axis=1).argmax()]
+    return bool(np.abs(spread @ (y, -x)).max() < 1e-5)
 
 
 def of_other(other: OtherShape) -> Shape:
