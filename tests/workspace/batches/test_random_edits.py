@@ -1,6 +1,7 @@
 """Three annotators edit the same labels at random, and return them in every order."""
 
 import random
+import shutil
 from dataclasses import replace
 from itertools import permutations
 
@@ -8,6 +9,8 @@ import numpy as np
 import pytest
 
 from earlab.core.geometry import Ellipse
+from earlab.workspace import Workspace
+from earlab.workspace.batches import merge_batches, open_batch, pack_batch, return_batch
 from earlab.workspace.labels import Label, Mask, OtherShape, Point, edits, other_shapes
 from earlab.workspace.labels.agreement import compare
 from earlab.workspace.labels.pairing import group_by_ear, nearness
@@ -102,3 +105,25 @@ def test_any_order_gives_one_result_and_loses_nothing(seeds):
             kept = rounds | settle_ears(rounds, comparison, ears_meant(comparison, None), "keep")
             after = compare(1, {key: x for key, x in kept.items() if x})
             assert not (after and after.open), seed
+
+
+def test_the_same_holds_through_files_and_workspaces(tmp_path):
+    rng, names = random.Random(0), ["Ann", "Bo", "Cy"]
+    for number in range(40):
+        (tmp_path / f"{number}.png").write_text(str(number))
+    with Workspace(tmp_path / "lab") as lab:
+        ids = lab.images.add([tmp_path])
+        lab.labels.put_many({key: edited(rng, (), "Lead", 3) for key in ids}, "Label")
+        files = pack_batch(lab.labels, tmp_path, names, ids, overlap=1).files
+    for name in names:
+        with open_batch(files[name], tmp_path / name) as theirs:
+            work = {x.id: edited(rng, theirs.labels.get(x.id), name, 4) for x in theirs.images}
+            theirs.labels.put_many(work, "Label")
+            return_batch(theirs.labels, tmp_path / f"{name}.back")
+    outcomes = []
+    for number, order in enumerate([names, names[::-1] * 2]):
+        with Workspace(shutil.copytree(tmp_path / "lab", tmp_path / f"lab{number}")) as lab:
+            for name in order:
+                merge_batches(lab.labels, [tmp_path / f"{name}.back"])
+            outcomes.append((lab.labels.all(), lab.labels.comparisons()))
+    assert outcomes[0] == outcomes[1] and any(each.open for each in outcomes[0][1])

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
@@ -6,11 +8,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from earlab.core.errors import EarLabError
-from earlab.core.geometry import Box, Ellipse
+from earlab.core.geometry import Box, Ear, Ellipse, transform_points
 from earlab.workspace.labels import Field, Label, Mask, OtherShape, Point, Scheme, edits
 from earlab.workspace.labels.label import decode, encode, other_shapes
 from earlab.workspace.labels.merge import merge
-from earlab.workspace.labels.outlining import EdgeMap, drag_outline
+from earlab.workspace.labels.outlining import EdgeMap, drag_outline, suggest_covered
 
 EAR = Ellipse(100, 200, 50, 25, 0)
 NOSE = OtherShape("nose", "box", [(1, 2), (3, 4)])
@@ -118,3 +120,14 @@ def test_a_scheme_is_kept_and_checked(labels):
     ]:
         with pytest.raises(EarLabError, match=cause):
             make()
+
+
+@pytest.mark.parametrize("length", [40, 600])
+def test_the_locators_mask_lands_on_the_pixels_that_it_means(length):
+    def cover_mask(image, ear, to_image, width, height):
+        centres = np.indices((height, width))[::-1].transpose(1, 2, 0) + 0.5
+        return (transform_points(to_image, centres) < (500, 400)).all(axis=2).astype(np.float32)
+
+    ear, image = Ear(500, 400, length, length / 2, 0), np.zeros((900, 1000), np.uint8)
+    mask = suggest_covered(SimpleNamespace(cover_mask=cover_mask), image, ear)
+    assert mask.box()[2:] == pytest.approx((500, 400), abs=length / 250)

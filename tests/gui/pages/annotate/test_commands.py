@@ -150,7 +150,6 @@ def test_deleting_a_changed_photos_ear_frees_it(window, page, truths, press):
 
 
 def test_a_dropped_clip_becomes_frames_to_label(window, page, answer):
-    (clip,) = (shipped("sample_data") / "case").glob("*.mp4")
-    assert page.take_drop([clip])
+    assert page.take_drop([shipped("sample_data") / "case" / "corridor.mp4"])
     answer()
     assert page.model.label.attributes["frame"] == "0" and len(window.app_state.images.ids) > 5
