@@ -28,7 +28,8 @@ class ReviewRequest(Request):
     """Review a ranking blind, in a new case. `samples` gives the file of each of its probes.
 
     A probe from a clip has the clip as its image, and the attributes ``frame`` and, where they are
-    not the defaults, ``field``, ``stream``, ``pixel_aspect`` and ``track``.
+    not the defaults, ``field``, ``stream``, ``pixel_aspect`` and ``track``. If the probe is an
+    average, ``averaged`` lists its frames.
     """
 
     page = "Cases"

@@ -22,8 +22,13 @@ def fill_from_search(
     if not samples or len(samples) != len(ranking.probes):
         raise EarLabError("give one sample for each of the search's probes")
     person, labels = _file_questioned(case, samples, progress)
-    for label, probe in zip(labels, ranking.probes, strict=True):
-        if probe.covered is not None:
+    for label, sample, probe in zip(labels, samples, ranking.probes, strict=True):
+        if frames := sample.attributes.get("averaged", "").split():
+            case.disclose(
+                f"The search used the average of frames {', '.join(frames)} of its clip, and not "
+                f"{label} alone."
+            )
+        elif probe.covered is not None:
             case.annotate(label, covers_from_mask(probe.covered))
     text = f"{person} was searched before the case was opened, and names and scores were seen."
     case.log("disclose", text=text, saw_score=True)

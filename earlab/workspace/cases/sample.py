@@ -28,7 +28,7 @@ def open_sample(cases: "Cases", operator: str, progress: Progress) -> Case:
     if "two-people.mp4" not in present:
         custody = {"source": "Corridor camera", "seal": "A-0001", "captured": "2026-03-14 18:42"}
         case.add(folder / "case" / "two-people.mp4", "questioned", "", None, progress, **custody)
-        case.add_person("questioned", "the person walking to the left")
+        case.add_person("questioned", "the one going left")
     for subject in SUSPECTS:
         for view in _VIEWS:
             path = folder / "gallery" / subject / f"{subject}-{view}.jpg"

@@ -78,23 +78,19 @@ def test_a_search_from_outside_is_logged_under_its_own_method(workspace, gallery
     assert "lbp-nn" in words and "names and scores were seen" in words
 
 
-def test_every_probe_and_its_mask_reach_the_case(workspace, gallery):
+def test_every_probe_and_its_mask_reach_the_case(workspace, gallery, case):
     image, clip = load_image(PROBE.image), DATA / "case" / "corridor.mp4"
     painted = np.zeros(image.shape[:2], np.uint8)
     painted[340:390, 380:470] = 255
-    frame_ear = (
-        workspace.cases.create("6").add(clip, "questioned")
-        and workspace.cases.open("6").take_frame("Q1", 29).ear
-    )
-    frame = Probe(workspace.cases.open("6").image("Q2"), frame_ear)
-    ranking = gallery.search([Probe(image, PROBE.ear, painted), frame])
-    samples = [PROBE, Sample(clip, None, "left", frame_ear, {"frame": "29"})]
+    ranking = gallery.search([Probe(image, PROBE.ear, painted), Probe(case.image("Q2"), case.ear("Q2"))])
+    samples = [PROBE, Sample(clip, None, "left", case.ear("Q2"), {"frame": "29", "averaged": "28 29"})]
     case, line_up = workspace.cases.create_from_search("7", ranking, samples, "First")
     probes = case.record.searches[line_up.entry]["probes"]
     assert [(x, bool(probe["mask"])) for x, probe in probes.items()] == [
         ("Q1", True),
         ("Q3", False),
     ]
+    assert "average of frames 28, 29" in case.record.disclosures[0][1]
     (cover,) = case.record.annotations["Q1", "First"]
     assert np.ptp(cover.points, axis=0) == pytest.approx([90, 50], abs=1.5)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from textwrap import shorten
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
@@ -19,7 +20,8 @@ from earlab.gui.pages.cases.opinion_panel import OpinionPanel
 from earlab.gui.pages.cases.pictures import CasePictures
 from earlab.gui.pages.cases.session import CaseSession
 from earlab.gui.pages.cases.worksheet import WorksheetView
-from earlab.gui.widgets.basic import EmptyState, button, chooser, column, panel, row
+from earlab.gui.widgets import dialogs
+from earlab.gui.widgets.basic import EmptyState, PlainLabel, tooltip, button, chooser, column, panel, row
 from earlab.gui.widgets.clip_player import ClipPlayer, FrameChoice, RangeChoice
 from earlab.gui.widgets.pair import PairView, save_view
 from earlab.gui.widgets.pair.view import SIDE_BY_SIDE
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
     from earlab.core.locate.tracks import Track
 
 _TREE_WIDTH, _TABS_WIDTH = 226, 450
+_REQUEST_CHARACTERS = 130
 _EMPTY = "Add the image or the clip in question. It is copied in unchanged, with its hash."
 
 
@@ -45,6 +48,7 @@ class CaseView(QWidget):
         self.tree = ExhibitTree(session, self.pictures)
         self.commands = ExhibitCommands(session, self.tree)
         self.pair, self.player = PairView(for_a_case=True), ClipPlayer(session.app_state.jobs)
+        self.request = PlainLabel(tone="muted", wrap=True)
         self.shows = chooser("Whom the frame shows", {})
         self.shows.setMinimumWidth(100)
         self.worksheet, self.marks = WorksheetView(session), MarksPanel(session, self.add_figure)
@@ -90,7 +94,7 @@ class CaseView(QWidget):
         self.stack, self._empty = QStackedWidget(), EmptyState("This case is empty", _EMPTY, first)
         for widget in (self._empty, self.player, self._examining):
             self.stack.addWidget(widget)
-        left = panel(column((self.tree, 1), self.commands.buttons(), margin=GAP))
+        left = panel(column(self.request, (self.tree, 1), self.commands.buttons(), margin=GAP))
         left.setFixedWidth(_TREE_WIDTH)
         self.setLayout(row(left, (self.stack, 1), gap=0))
 
@@ -118,6 +122,7 @@ class CaseView(QWidget):
     def _refresh(self) -> None:
         session = self.session
         self.pictures.load()
+        self._show_request()
         self._show_clip()
         front = self._examining if session.sides[0] else self._empty
         self.stack.setCurrentWidget(self.player if session.clip else front)
@@ -131,6 +136,15 @@ class CaseView(QWidget):
         for editor in self.pair.editors:
             editor.editable = editor.can_draw = not session.record.is_blind_copy
         self._show_pictures()
+
+    def _show_request(self) -> None:
+        """Show what was asked, but not to a verifier, whom its wording could sway."""
+        record = self.session.record
+        verifying = next(iter(record.last_finding), self.session.examiner) != self.session.examiner
+        request = "" if verifying else record.about.get("request", "")
+        self.request.setText(shorten(request, _REQUEST_CHARACTERS, placeholder="…"))
+        self.request.setToolTip(tooltip(request))
+        self.request.setVisible(bool(request))
 
     def _show_pictures(self) -> None:
         session, record = self.session, self.session.record
@@ -167,7 +181,7 @@ class CaseView(QWidget):
 
         self.player.open_clip(open_stream, scan, (case, label))
         clip = record.exhibit(label)
-        other = session.on_view[1 if clip.role == "questioned" else 0]
+        other = session.pictures[1 if clip.role == "questioned" else 0]  # Only its aspect is used.
         self.player.set_reference(record.exhibit(other).ear if other else None)
         choices, chosen = people_choices(record, clip.role), self.shows.currentData()
         if list(choices) != [self.shows.itemText(n) for n in range(self.shows.count())]:
@@ -184,19 +198,21 @@ class CaseView(QWidget):
                 label, *place, stream=chosen.stream, track=chosen.track, person=person
             )
 
-        self._derive(take, "Taking the frame")
+        self._derive(take, chosen.track, "Taking the frame")
 
     def _average(self, chosen: RangeChoice) -> None:
         def average(case: Case, label: str, person: str | None, progress: Progress) -> Exhibit:
             return case.average(label, *chosen, person, progress)
 
-        self._derive(average, "Averaging frames")
+        self._derive(average, chosen.track.number, "Averaging frames")
 
     def _derive(
-        self, make: Callable[[Case, str, str | None, Progress], Exhibit], title: str
+        self, make: Callable[[Case, str, str | None, Progress], Exhibit], track: int | None, title: str
     ) -> None:
         """Make an exhibit of the clip, and stay in it, since a person has more than one frame."""
         label, whom = self.session.clip or "", self.shows.currentData()
+        if not self._is_one_person(label, whom, track):
+            return
 
         def work(case: Case, progress: Progress) -> Exhibit:
             return make(
@@ -209,6 +225,17 @@ class CaseView(QWidget):
             self.session.app_state.messages.info(f"{exhibit.name} is now exhibit {exhibit.label}.")
 
         self.session.take(work, done, title)
+
+    def _is_one_person(self, clip: str, whom: str, track: int | None) -> bool:
+        """Ask before a person's frames come from a second track, which may be a bystander's."""
+        record = self.session.record
+        sources = (x.source for x in record.pictures(whom) if x.source and x.parent == clip)
+        earlier = {source["track"] for source in sources if source.get("track")}
+        if track is None or not earlier or track in earlier:
+            return True
+        question = f"Is track {track} the same person as track {min(earlier)}?"
+        detail = f"Both would be filed as {record.title(whom)}. If not, choose another under Shows."
+        return dialogs.confirm(self, question, "The same person", detail)
 
     def _edit_ear(self, which: int, ear: Ear) -> None:
         if label := self.session.on_view[which]:

@@ -9,10 +9,11 @@ from earlab.gui.pages.cases.pictures import CasePictures
 from earlab.gui.pages.cases.session import CaseSession
 from earlab.gui.widgets.basic import to_qimage, tooltip
 from earlab.gui.widgets.theme import colour
-from earlab.workspace.cases import Exhibit
+from earlab.workspace.cases import Exhibit, Person
 from earlab.workspace.cases.exhibits import ROLES
 
 _LABEL = Qt.ItemDataRole.UserRole
+_SHORT_NAME = 12
 _ICON = QSize(30, 44)
 _LOOSE = {"questioned": "Questioned material", "reference": "Other references"}
 _KINDS = {"questioned": "Questioned", "reference": "Suspect"}
@@ -24,6 +25,13 @@ def untinted_icon(image: Image) -> QIcon:
     for mode in (QIcon.Mode.Normal, QIcon.Mode.Selected):
         icon.addPixmap(picture, mode)
     return icon
+
+
+def _title(person: Person) -> str:
+    """Return a person's heading, with a long name on a line of its own."""
+    heading = f"{_KINDS[person.role]} {person.label}"
+    between = "\n" if len(person.name) > _SHORT_NAME else ": "
+    return between.join(filter(None, [heading, person.name]))
 
 
 class ExhibitTree(QTreeWidget):
@@ -40,7 +48,7 @@ class ExhibitTree(QTreeWidget):
         self.setIndentation(6)
         self.setIconSize(_ICON)
         self.setAccessibleName("People and exhibits")
-        self.setStyleSheet("QTreeView::item { padding: 2px 0; }")
+        self.setStyleSheet("QTreeView::item { padding: 3px 0; }")
         self.currentItemChanged.connect(self._choose)
         self.itemClicked.connect(self._choose)
 
@@ -72,7 +80,7 @@ class ExhibitTree(QTreeWidget):
         self._items = {}
         for role in ROLES:
             groups = {None: _LOOSE[role]} | {
-                label: f"{_KINDS[role]} {label}" + (f": {person.name}" if person.name else "")
+                label: _title(person)
                 for label, person in record.people.items()
                 if person.role == role
             }
@@ -89,7 +97,6 @@ class ExhibitTree(QTreeWidget):
         font.setBold(True)
         group.setFont(0, font)
         group.setToolTip(0, tooltip(title))
-        group.setSizeHint(0, QSize(0, 28))
         items = {x.label: QTreeWidgetItem(group) for x in exhibits}
         for label, item in ({owner: group} | items if owner else items).items():
             item.setData(0, _LABEL, label)

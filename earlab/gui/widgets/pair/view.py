@@ -296,7 +296,9 @@ class PairView(QWidget):
             self.sheets[which].tiles = tiles if together else ()
             tiles = () if together else tiles
             warnings = [
-                f"{x.shown.name}: {', '.join(x.shown.notices)}" for x in tiles if x.shown.notices
+                f"{tile.shown.name} {notice}" if tiles[1:] else notice
+                for tile in tiles
+                for notice in tile.shown.notices
             ]
             if self.pairing.mirror and self.mode != WHOLE and any(x.which for x in tiles):
                 warnings.insert(0, "The reference is MIRRORED")

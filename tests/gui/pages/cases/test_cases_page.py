@@ -145,6 +145,11 @@ def test_the_sample_case_ends_for_one_suspect_and_against_the_other(start, monke
     user.press("Make this frame an exhibit")
     player.tracks.set_range(34, 44)
     user.press(player.tracks.average_button.text())
+    player.canvas.setFocus()
+    user.type("]")
+    user.agrees = False
+    user.press("Make this frame an exhibit")
+    assert "the same person as track" in user.asked.pop()
     assert [x.ear.side for x in user.session.record.pictures("P1")] == ["left", "left"]
 
     user.press("Describe")
@@ -289,7 +294,7 @@ def test_an_enhancement_is_of_one_exhibit_shown_as_active_and_logged(user):
     user.open_exhibit("R1")
     assert pair.canvases[0].image.mean() > before[0].mean() + 5 and pair.canvases[0].brightness == 0
     assert np.array_equal(pair.canvases[1].image, before[1])
-    assert [caption.warning for caption in pair.captions] == ["Q1: enhanced", ""]
+    assert [caption.warning for caption in pair.captions] == ["enhanced", ""]
     assert list(user.session.record.enhancements) == [("Q1", "First")]
 
 
