@@ -2,7 +2,7 @@
 
 import sys
 
-from earlab.cli import main
+from earlab.cli.app import run_program
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run_program())

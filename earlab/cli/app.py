@@ -1,5 +1,7 @@
 """The table of commands, and the exit status of whatever happens in one."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -14,6 +16,7 @@ from earlab.core.errors import EarLabError
 from earlab.core.outputs import OutputRefused
 
 DONE, FAILED, WRONG_USAGE, INTERRUPTED = 0, 1, 2, 130
+_YOUNG_OBJECTS = 100_000
 
 # Group -> (words, "module:function" in this package, the line in `earlab --help`).
 COMMANDS = {
@@ -145,6 +148,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
             f"a fault in EarLab: {error!r}\nSet EARLAB_DEBUG=1 to see where, and please report it."
         )
     return FAILED
+
+
+def run_program() -> int:
+    """Run `main` as a process of its own, which need not collect its imports' objects."""
+    gc.set_threshold(_YOUNG_OBJECTS)
+    atexit.register(gc.freeze)  # Otherwise Python spends a third of a second on them as it ends.
+    return main()
 
 
 def start_window() -> int:
