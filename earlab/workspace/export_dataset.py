@@ -34,6 +34,7 @@ from earlab.workspace.formats.exporting import (
     Labelled,
     current_labels,
     nothing_to_write,
+    unsettled_notes,
     writing_of,
 )
 from earlab.workspace.formats.tools.coco import COCO
@@ -95,6 +96,7 @@ def export_dataset(
     earlier = _earlier_files(folder, force)
     check_outputs(earlier, force, (image.location for image in labels.images))
     images, left_out, notes = _usable(labels, chosen, crops, progress)
+    notes += unsettled_notes(labels, images)
     split_of = deal(linked_groups(_ties(labels, images, progress)), splits, seed)
     check_outputs([folder / "images" / _FILE_LIST])  # It refuses a workspace's own folders.
     for path in earlier:

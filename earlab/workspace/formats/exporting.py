@@ -165,6 +165,7 @@ def plan_export(
         carries -= {"side", "point names"} | (ELLIPSES if chosen is YOLO_POSE else set())
     files = {file: x if isinstance(x, bytes) else encode_text(x) for file, x in contents.items()}
     notes = [x if ": " in x else f"{x}: {count:,}" for x, count in writing.notes.items() if count]
+    notes += unsettled_notes(labels, wanted)
     if root != folder and chosen not in (BOX_TABLE, LABELME):
         notes.append(f"images are named from the folder {root}")
     lost = count_lost((label for _, found in everything for label in found), carries)
@@ -189,6 +190,13 @@ def current_labels(
         else:
             current.append((image, found))
     return current, left_out
+
+
+def unsettled_notes(labels: Labels, images: Sequence[Labelled]) -> list[str]:
+    """Return a line on the images whose annotators still differ, if there are any."""
+    count = len({image.id for image, _ in images}.intersection(labels.unsettled()))
+    note = f"images with differences between annotators that nobody has settled: {count:,}"
+    return [note] if count else []
 
 
 def can_write(format: Format, labels: Annotation) -> bool:

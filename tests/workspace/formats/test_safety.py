@@ -206,3 +206,12 @@ def test_the_labels_of_a_workspace_from_0_1_0_go_out_and_come_back(tmp_path, lab
     for written, read in zip(before, labels.samples(), strict=True):
         assert read.ellipse.values() == pytest.approx(written.ellipse.values())
         assert (read.image, read.attributes) == (written.image, written.attributes)
+
+
+def test_an_export_counts_the_images_that_are_not_settled(tmp_path, photo, bring, labels):
+    photo()
+    bring("m.csv", HEADER + ROW)
+    labels.blind("Bo").put(1, [Label(Ellipse(125, 210, 50, 25, 0))])
+    assert export_labels(labels, tmp_path / "out.csv").notes == [
+        "images with differences between annotators that nobody has settled: 1"
+    ]
