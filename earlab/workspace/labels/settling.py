@@ -56,9 +56,11 @@ def settle_ears(
     if not starting_with(kinds.RETURNED, rounds):
         changes[kinds.FIRST] = rounds.get(kinds.FIRST) or main
     for ear in (comparison.ears[number] for number in numbers):
-        if choice != "keep":
-            label = _mean(ear) if choice == "mean" else _taken(ear, _version(ear, choice))
-            main = _replaced(main, ear.truth, label)
+        if choice == "mean":
+            main = _replaced(main, ear.truth, _mean(ear))
+        elif choice != "keep":
+            version = _version(ear, choice)
+            main = _replaced(main, ear.truth, _taken(ear, version), version.base)
     changes[kinds.MAIN] = main
     changes[kinds.SETTLED] = tuple(
         mark(Label(ear.place), version.annotator)
@@ -105,8 +107,13 @@ def _mean(ear: EarAgreement) -> Label | None:
     return edits.change((ear.truth or labels[0],), 0, ellipse=mean, side=side)[0]
 
 
-def _replaced(main: Annotation, old: Label | None, new: Label | None) -> Annotation:
-    """Return the ground truth with one ear changed, taken out or put in."""
+def _replaced(
+    main: Annotation, old: Label | None, new: Label | None, base: Label | None = None
+) -> Annotation:
+    """Return the ground truth with one ear changed, taken out or put in.
+
+    One that is put in gets what is known of the image, but not what it has taken out of `base`.
+    """
     if old and new:
         return tuple(new if label == old else label for label in main)
     if old:
@@ -120,8 +127,8 @@ def _replaced(main: Annotation, old: Label | None, new: Label | None) -> Annotat
     known = details_of(main) or Label()
     subjects = {label.subject for label in main}
     subject = new.subject or (subjects.pop() if len(subjects) == 1 else None)
-    new = replace(
-        new, subject=subject, attributes={**known.attributes, **new.attributes}, shapes=()
-    )
+    attributes = {**known.attributes, **new.attributes}
+    filled = replace(new, subject=subject, attributes=attributes, shapes=())
+    new = with_parts(filled, new, edited_parts(base, new))
     kept = (label for label in edits.without_suggestions(main) if label.ellipse)
     return edits.with_shapes_of(main, (*kept, new))

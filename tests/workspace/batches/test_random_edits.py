@@ -80,7 +80,7 @@ def reflects(main, base, labels, place):
     return True
 
 
-@pytest.mark.parametrize("seeds", [range(start, start + 100) for start in (0, 100, 200)])
+@pytest.mark.parametrize("seeds", [range(start, start + 100) for start in (0, 400, 600, 800)])
 def test_any_order_gives_one_result_and_loses_nothing(seeds):
     for seed in seeds:
         rng = random.Random(seed)
