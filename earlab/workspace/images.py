@@ -7,6 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path, PurePath
@@ -34,18 +35,21 @@ class ImageFile(NamedTuple):
         return Path(self.location)
 
 
-class Digest(NamedTuple):
-    """What identifies a file's content."""
+@dataclass(frozen=True, slots=True)
+class Digest:
+    """What identifies a file's content. It holds for as long as the file's `stamp` does."""
 
     sha256: str
     bytes: int
+    stamp: str | None = field(default=None, compare=False)
 
 
 def digest_file(path: PathLike) -> Digest:
     """Hash a file."""
+    stamp = _stamp(Path(path))
     try:
         with Path(path).open("rb") as file:
-            return Digest(hashlib.file_digest(file, "sha256").hexdigest(), file.tell())
+            return Digest(hashlib.file_digest(file, "sha256").hexdigest(), file.tell(), stamp)
     except OSError as error:
         raise FileError(path, error.strerror or "cannot be read") from error
 
@@ -178,7 +182,16 @@ class Images:
         """Take an image's `fingerprint` again, once its labels have been set right or removed."""
         digest = digest or digest_file(self.path(image_id))
         with self._store.transaction() as db:
-            db.execute("UPDATE images SET sha256 = ?, bytes = ? WHERE id = ?", [*digest, image_id])
+            db.execute(
+                "UPDATE images SET sha256 = :sha256, bytes = :bytes,"
+                " seen_sha256 = :sha256, seen_stamp = :stamp WHERE id = :id",
+                {
+                    "id": image_id,
+                    "sha256": digest.sha256,
+                    "bytes": digest.bytes,
+                    "stamp": digest.stamp,
+                },
+            )
 
     def missing(self) -> list[ImageFile]:
         """Return the images whose files are not where they were."""

@@ -8,6 +8,7 @@ from PySide6.QtGui import QIcon, QImage, QPixmap
 from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
 from earlab.core.imaging.warp import fit_within
+from earlab.core.locate import is_doubtful
 from earlab.core.progress import Progress, Step
 from earlab.gui.gallery.editing import Editing
 from earlab.gui.widgets.basic import to_qimage, tooltip
@@ -88,6 +89,8 @@ class EarGrid(Rows):
             for mode in (QIcon.Mode.Normal, QIcon.Mode.Selected):  # Qt would tint a selected ear.
                 icon.addPixmap(pixmap, mode)
             side = f"{entry.side.capitalize()} ear" if entry.side else "Whole image"
+            if entry.ear and is_doubtful(entry.ear):
+                side += ", doubtful fit"
             who = f"{entry.subject} · {side}" if several else side
             photo = entry.image.name if state == "unchanged" else f"Photo {state}"
             item = QListWidgetItem(icon, f"{who}\n{photo}", self)

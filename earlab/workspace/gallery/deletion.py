@@ -73,13 +73,9 @@ def delete_people(workspace: "Workspace", subjects: Iterable[str]) -> Deletion:
         mark_changed(store)
         for name in [*typed, *former_names]:
             report.cases += [x for x in workspace.cases.naming(name) if x not in report.cases]
-        unknown = [name for name in typed if not (enrolled[name] or labelled.get(name))]
-        for name in unknown:
-            if not (notes := workspace.populations.remove_subjects([name])):
-                cases = workspace.cases.naming(name)
-                where = f"; only these cases name them: {', '.join(cases)}" if cases else ""
-                raise EarLabError(f"the workspace has no subject {name!r}{where}")
-            report.notes += notes
+        for name in typed:
+            if not (enrolled[name] or labelled.get(name)):
+                _refuse_unless_in_population(workspace, name)
     # Files cannot be rolled back, so this waits until the rest is stored.
     report.notes += workspace.populations.remove_subjects(
         [*names, *(row["sha256"] for row in ears)]
@@ -107,6 +103,14 @@ def purge(workspace: "Workspace") -> None:
     except FileError as error:
         problem = "deleted, but traces may remain in the file until a later deletion clears them"
         raise EarLabError(f"{problem} ({error.cause})") from error
+
+
+def _refuse_unless_in_population(workspace: "Workspace", name: str) -> None:
+    population = workspace.populations.current()
+    if not (population and population.places_of([name])):
+        cases = workspace.cases.naming(name)
+        where = f", though these cases name them: {', '.join(cases)}" if cases else ""
+        raise EarLabError(f"the workspace has no subject {name!r}{where}")
 
 
 def _no_longer_enrolled(workspace: "Workspace", names: list[str], report: Deletion) -> list[str]:

@@ -1,5 +1,6 @@
 """Finding one person who is enrolled under two names."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -17,8 +18,11 @@ from earlab.workspace.gallery.templates import Reference, read_references
 if TYPE_CHECKING:
     from earlab.workspace import Workspace
 
-LEAD = 0.25
-"""How far a pair must be from the nearest strangers' scores, towards an ear's score with itself."""
+LEAD, LEAD_PER_DECADE = 0.1, 0.03
+"""How far a pair must be from the nearest strangers' scores, towards an ear's score with itself.
+
+It rises with each tenfold of ears, as more pairs have had their chance to score high.
+"""
 
 LEAD_ALONE = 0.5
 """The same, from a score of 0, where there are too few people to have strangers."""
@@ -65,6 +69,7 @@ class DuplicateFinder:
     ) -> None:
         self._workspace, self._store = workspace, workspace.store
         self._matcher, self._index, self._progress = matcher, index, progress
+        self._lead = LEAD + LEAD_PER_DECADE * math.log10(max(100, len(index)))
 
     def by_ears(self, after_id: int = 0) -> list[Duplicate]:
         """Check each ear newer than `after_id`. Two names are reported once, by their best pair."""
@@ -142,7 +147,7 @@ class DuplicateFinder:
                     continue  # So many are as close that this says nothing.
             else:
                 middle = strangers[len(strangers) // 2]
-                needed = middle + LEAD * (own - middle) + (middle - strangers[0])
+                needed = middle + self._lead * (own - middle) + (middle - strangers[0])
             if score > needed:
                 pairs.append((ear, other, score))
         return pairs

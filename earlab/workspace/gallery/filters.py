@@ -44,6 +44,12 @@ class Scope:
     among: EarFilter
     left_out: frozenset[str] = frozenset()
 
+    def narrowed(self, store: Store) -> "Scope":
+        """Forget the photos that are not enrolled, so that one search serves many probes."""
+        query = f"SELECT sha256 FROM gallery WHERE sha256 {SQL_IN}"
+        enrolled = store.rows(query, in_params(self.left_out))
+        return Scope(self.among, frozenset(row[0] for row in enrolled))
+
     def condition(self) -> tuple[str, list[str]]:
         """Return an SQL condition on the table ``gallery``, with its values."""
         parts, values = ["TRUE"], list[str]()

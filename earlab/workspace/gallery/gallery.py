@@ -226,7 +226,7 @@ class Gallery(Searchable):
     def shard(self, scope: Scope, progress: Progress = silent) -> Shard:
         """Return this gallery's part in a search: the last one, if nothing has changed since."""
         with self._lock:
-            matcher = self.matcher()
+            matcher, scope = self.matcher(), scope.narrowed(self._store)
             state = self._state(matcher.id, scope)
             if not self._shard or self._shard[0] != state:
                 self._shard = None
@@ -241,7 +241,7 @@ class Gallery(Searchable):
         if is_default(method):
             shard = self.shard(scope, progress)
             return TemplateSearch(self.matcher(), lambda calls: [calls[0](shard)], 1, scope)
-        matcher = find_matcher(method)
+        matcher, scope = find_matcher(method), scope.narrowed(self._store)
         state = self._state((method, matcher.id), scope)
         if not (fitted := self._fitted) or fitted[0] != state:
             fitted = state, FittedSearch([self._workspace], method, matcher, scope, progress)

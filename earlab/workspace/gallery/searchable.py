@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from earlab.core.arrays import Array
 from earlab.core.errors import EarLabError, FileError
 from earlab.core.files import PathLike
 from earlab.core.geometry import Ear
+from earlab.core.imaging.kinds import is_clip
 from earlab.core.match import DEFAULT, Method
 from earlab.core.progress import Progress, Step, silent
 from earlab.workspace.executors import in_order
@@ -108,17 +110,23 @@ class Searchable(ABC):
         path, result
             In order. The result is the error where a file cannot be used.
         """
-        search, files = self._prepare(method, _scope(top, (), among), progress), list(paths)
+        scope, files = _scope(top, (), among), list(map(Path, paths))
+        locator = self._locator()
+        with ThreadPoolExecutor(1, "earlab") as pool:
+            # The locator's first use loads its kernels, which can go on while the index is read.
+            if files and not is_clip(files[0]):
+                pool.submit(read_probes, files[0], locator, whole)
+            search = self._prepare(method, scope, progress)
 
         def search_file(path: Path) -> list[SearchResult]:
             results = []
-            for probes, ear, chosen_by, others, track in self.read_probes(path, whole):
+            for probes, ear, chosen_by, others, track in read_probes(path, locator, whole):
                 ranking = search(probes, top) if probes else search.empty
                 results.append(SearchResult(ear, ranking, chosen_by, others, track))
             return results
 
         def results() -> Iterator[tuple[Path, SearchResult | EarLabError]]:
-            with closing(in_order(search_file, map(Path, files))) as outcomes:
+            with closing(in_order(search_file, files)) as outcomes:
                 for done, (path, found) in enumerate(outcomes, 1):
                     if isinstance(found, EarLabError):
                         yield path, found

@@ -67,3 +67,5 @@ def test_they_leave_the_reference_population(workspace, gallery, people):
     report = gallery.delete([NAME])
     assert frozen.id[:16] in report.notes[0]
     assert "R01" not in workspace.populations.current().subjects
+    gallery.delete(["p7"])  # Who was never enrolled.
+    assert len(workspace.populations.current().subjects) == 30

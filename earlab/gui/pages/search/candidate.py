@@ -188,7 +188,8 @@ class CandidateView(QWidget):
 
 def _face(shown: "ShownMatch") -> CardFace:
     entry, score, opposite = shown.match
-    caption = "Stored picture" if shown.notice else "Opposite" if opposite else ""
+    flags = {"Stored picture": shown.notice, "Doubtful fit": shown.is_doubtful, "Opposite": opposite}
+    caption = next((words for words, applies in flags.items() if applies), "")
     side = (entry.side or "whole").capitalize()
     return CardFace(
         shown.picture, "", side, score, caption, f"{entry.image}\n{shown.notice}".strip()

@@ -70,6 +70,12 @@ class ShownMatch(NamedTuple):
     picture: EarPicture
     notice: str
 
+    @property
+    def is_doubtful(self) -> bool:
+        """Whether the locator doubted the ellipse with which it was enrolled."""
+        ear = self.match.entry.ear
+        return ear is not None and is_doubtful(ear)
+
 
 def photo_probes(
     workspace: Workspace, cache: PixelCache, requests: Sequence[ProbeRequest], progress: Progress
