@@ -120,7 +120,9 @@ def read_photo(workspace: "Workspace", entry: GalleryEntry) -> EnrolledPhoto:
 def encode_picture(image: Image, ear: Ear | None) -> bytes:
     """Return the stored form of an ear's picture. A small whole image loses nothing."""
     if ear:
-        return encode_image(normalize(image, ear, _PICTURE_HEIGHT, PICTURE_MARGIN, blank=True), ".jpg")
+        return encode_image(
+            normalize(image, ear, _PICTURE_HEIGHT, PICTURE_MARGIN, blank=True), ".jpg"
+        )
     if max(image.shape) <= _PICTURE_HEIGHT:
         return encode_image(image, ".png")
     return encode_image(fit_within(image, _PICTURE_HEIGHT), ".jpg")

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _MARGIN = 1.2
 _RIM = 1.06  # The ellipse has the ear's moments, so it cuts through the helix.
-_STRENGTH = 0.6
+_AGREES, _DIFFERS = 0.75, 0.3  # How strong each tint is. Agreement is rarer, and says more.
 
 
 class Part(NamedTuple):
@@ -148,9 +148,15 @@ def _coloured(
     )
     if in_ellipse:
         lean = lean * ((_RIM - np.hypot(x, y)) * 25).clip(0, 1)
-    agrees, differs = (np.array(QColor(name).getRgb())[:3] for name in (SKY, ORANGE))
-    hues = [tint - tint @ np.array([0.3, 0.59, 0.11]) for tint in (agrees, differs)]
-    shift = lean.clip(0, 1)[..., None] * hues[0] - lean.clip(-1, 0)[..., None] * hues[1]
-    grey = cv2.normalize(to_grey(region), np.empty(0), 10, 235, cv2.NORM_MINMAX)[..., None]
-    tinted: Image = (grey + _STRENGTH * shift * (0.4 + grey / 128)).clip(0, 255).astype(np.uint8)
+    shift = np.multiply.outer(_AGREES * lean.clip(0, 1), _hue(SKY))
+    shift -= np.multiply.outer(_DIFFERS * lean.clip(-1, 0), _hue(ORANGE))
+    grey = cv2.normalize(to_grey(region), np.empty(0), 10, 225, cv2.NORM_MINMAX)[..., None]
+    tinted: Image = (grey + shift * (0.6 + grey / 200)).clip(0, 255).astype(np.uint8)
     return tinted
+
+
+def _hue(name: str) -> Array:
+    """Return a colour less its brightness."""
+    colour = np.array(QColor(name).getRgb())[:3]
+    hue: Array = colour - colour @ np.array([0.3, 0.59, 0.11])
+    return hue

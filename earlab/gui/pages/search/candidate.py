@@ -188,7 +188,11 @@ class CandidateView(QWidget):
 
 def _face(shown: "ShownMatch") -> CardFace:
     entry, score, opposite = shown.match
-    flags = {"Stored picture": shown.notice, "Doubtful fit": shown.is_doubtful, "Opposite": opposite}
+    flags = {
+        "Stored picture": shown.notice,
+        "Doubtful fit": shown.is_doubtful,
+        "Opposite": opposite,
+    }
     caption = next((words for words, applies in flags.items() if applies), "")
     side = (entry.side or "whole").capitalize()
     return CardFace(

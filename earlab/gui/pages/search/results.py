@@ -49,7 +49,11 @@ def verdict_of(ranking: "Ranking") -> tuple[str, str, Tone]:
         return "The first candidate stands out", chance, "text"
     if math.isinf(ranking.threshold):
         return "Candidates", "There are too few people to say if any stands out.", "text"
-    return "No candidate stands out", "The person may not be enrolled.", "warning"
+    return (
+        "No candidate stands out",
+        "They may not be enrolled, or the photo is too poor.",
+        "warning",
+    )
 
 
 class Results(QWidget):
