@@ -82,8 +82,13 @@ def test_every_probe_and_its_mask_reach_the_case(workspace, gallery, case):
     image, clip = load_image(PROBE.image), DATA / "case" / "corridor.mp4"
     painted = np.zeros(image.shape[:2], np.uint8)
     painted[340:390, 380:470] = 255
-    ranking = gallery.search([Probe(image, PROBE.ear, painted), Probe(case.image("Q2"), case.ear("Q2"))])
-    samples = [PROBE, Sample(clip, None, "left", case.ear("Q2"), {"frame": "29", "averaged": "28 29"})]
+    ranking = gallery.search(
+        [Probe(image, PROBE.ear, painted), Probe(case.image("Q2"), case.ear("Q2"))]
+    )
+    samples = [
+        PROBE,
+        Sample(clip, None, "left", case.ear("Q2"), {"frame": "29", "averaged": "28 29"}),
+    ]
     case, line_up = workspace.cases.create_from_search("7", ranking, samples, "First")
     probes = case.record.searches[line_up.entry]["probes"]
     assert [(x, bool(probe["mask"])) for x, probe in probes.items()] == [

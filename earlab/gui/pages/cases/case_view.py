@@ -21,7 +21,16 @@ from earlab.gui.pages.cases.pictures import CasePictures
 from earlab.gui.pages.cases.session import CaseSession
 from earlab.gui.pages.cases.worksheet import WorksheetView
 from earlab.gui.widgets import dialogs
-from earlab.gui.widgets.basic import EmptyState, PlainLabel, tooltip, button, chooser, column, panel, row
+from earlab.gui.widgets.basic import (
+    EmptyState,
+    PlainLabel,
+    button,
+    chooser,
+    column,
+    panel,
+    row,
+    tooltip,
+)
 from earlab.gui.widgets.clip_player import ClipPlayer, FrameChoice, RangeChoice
 from earlab.gui.widgets.pair import PairView, save_view
 from earlab.gui.widgets.pair.view import SIDE_BY_SIDE
@@ -207,7 +216,10 @@ class CaseView(QWidget):
         self._derive(average, chosen.track.number, "Averaging frames")
 
     def _derive(
-        self, make: Callable[[Case, str, str | None, Progress], Exhibit], track: int | None, title: str
+        self,
+        make: Callable[[Case, str, str | None, Progress], Exhibit],
+        track: int | None,
+        title: str,
     ) -> None:
         """Make an exhibit of the clip, and stay in it, since a person has more than one frame."""
         label, whom = self.session.clip or "", self.shows.currentData()

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QLineEdit
 
 from earlab.core.files import shipped
 from earlab.core.imaging.load import load_image
-from earlab.gui.pages.cases import forms
+from earlab.gui.pages.cases import forms, pictures
 from earlab.gui.state.case_requests import CandidateRequest, ReviewRequest
 from earlab.gui.widgets import dialogs
 from earlab.gui.widgets.theme import settings
@@ -273,12 +273,17 @@ def test_marks_are_tied_to_the_chosen_row_and_a_view_becomes_a_figure(user, drag
     assert pair.pairing.marks == () and user.session.record.figures[figure.entry].pairing.marks
 
 
-def test_all_pictures_are_seen_together_and_a_click_picks_one(user):
+@pytest.mark.parametrize("large", [False, True])
+def test_all_pictures_are_seen_together_and_a_click_picks_one(user, monkeypatch, large):
+    if large:
+        monkeypatch.setattr(pictures, "_LARGE_PIXELS", 0)
+        user.open_exhibit("R1")
     user.tab(user.view.pair.modes, "All together")
     tiles = user.view.pair.sheets[1].tiles
     assert [tile.shown.name for tile in tiles] == ["R1", "R2"]
     user.click(user.view.pair.canvases[1], tiles[1].box.left + 100, 200)
     assert user.session.on_view == ["Q1", "R2"] and user.view.pair.mode == 0
+    assert np.array_equal(user.view.pair.sides[1].image, user.session.case.image("R2"))
 
 
 def test_an_enhancement_is_of_one_exhibit_shown_as_active_and_logged(user):
