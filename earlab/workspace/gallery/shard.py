@@ -1,7 +1,7 @@
 """One gallery's part in a search with its own matcher. This runs here, or on a cluster's worker."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from sqlite3 import Row
 from typing import TYPE_CHECKING, NamedTuple
@@ -12,6 +12,7 @@ from earlab.core.arrays import Array
 from earlab.core.geometry import Side
 from earlab.core.match import Template, WorkspaceMatcher
 from earlab.core.match.index import VectorIndex
+from earlab.core.parallel import in_threads
 from earlab.workspace.gallery.filters import Scope
 from earlab.workspace.gallery.records import SQL_IN, GalleryEntry, entries_by_id, in_params
 from earlab.workspace.gallery.templates import Reference, read_references
@@ -23,7 +24,7 @@ SHORTLIST = 2500
 """How many ears are scored in full. A gallery of this size or less needs no shortlist."""
 
 _SAMPLE_SUBJECTS, _SAMPLE_EARS = 200, 500
-_READ_BATCH = 250  # Templates are scored while they are still in the processor's cache.
+_READ_BATCH = 250
 
 
 class ShardFacts(NamedTuple):
@@ -140,11 +141,12 @@ class Shard:
         return within
 
     def _read_and_score(self, probes: Sequence[Template], ids: list[int]) -> list[ScoredEar]:
-        scored = []
-        for start in range(0, len(ids), _READ_BATCH):
-            batch = read_references(self._store, self._matcher.id, ids[start : start + _READ_BATCH])
-            scored += self._score(probes, batch)
-        return scored
+        """Read templates on this thread, while others score those that have been read."""
+        batches = (
+            read_references(self._store, self._matcher.id, ids[start : start + _READ_BATCH])
+            for start in range(0, len(ids), _READ_BATCH)
+        )
+        return [ear for ears in in_threads(partial(self._score, probes), batches) for ear in ears]
 
     def _score(self, probes: Sequence[Template], ears: Sequence[Reference]) -> list[ScoredEar]:
         templates = [ear.template for ear in ears]
