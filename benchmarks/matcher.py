@@ -1,5 +1,6 @@
 """The default matcher's rank-1, fully automatic. A probe in which no ear is found is an error."""
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,86 +8,66 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.sets import data_folder, each, is_even, read_set, show, show_share
-from earlab.core.arrays import Array, Image
+from earlab.core.arrays import Image
+from earlab.core.evaluate.identification import run_searches
+from earlab.core.evaluate.protocols import Fold, find_protocol
 from earlab.core.imaging.load import load_image, to_grey
 from earlab.core.imaging.warp import fit_within
 from earlab.core.locate import locate
-from earlab.core.match.patch.matcher import Template, load_matcher, subject_scores
+from earlab.core.match import Matcher, Template, load_matcher
 from earlab.core.quality import compress
 from earlab.core.sample import Sample
 from earlab.training.splits import is_held_out
-
-Split = tuple[Array, Array]  # Which rows are enrolled, and which are probes.
 
 
 @dataclass(frozen=True)
 class Described:
     """A set's rows, each with the template of its best ear."""
 
+    matcher: Matcher
     rows: Sequence[Sample]
     templates: Sequence[Template | None]
 
-    def search(self, enrolled: Array, probes: Array) -> tuple[list[str], Array]:
-        """Return the subjects, and each probe's score for each of them."""
-        gallery = [
-            (self.rows[i].subject, t)
-            for i in np.flatnonzero(enrolled).tolist()
-            if (t := self.templates[i])
-        ]
-        names, labels = np.unique([str(subject) for subject, _ in gallery], return_inverse=True)
-        references = [template for _, template in gallery]
+    def hits(self, folds: Sequence[Fold]) -> tuple[list[bool], list[Sample]]:
+        """Return whether each search put the probe's own subject first, and its probe."""
+        templates = {index: found for index, found in enumerate(self.templates) if found}
+        results = run_searches(self.rows, folds, templates, self.matcher)
+        return (results.searches.ranks() == 1).tolist(), [self.rows[i] for i in results.probes]
 
-        def scores(index: int) -> Array:
-            if not (probe := self.templates[index]):
-                return np.full(len(names), -np.inf)
-            return subject_scores(
-                load_matcher().scores(probe, references)[None], labels
-            ).values.ravel()
+    def show_rank_1(self, what: str, target: object, folds: Sequence[Fold]) -> None:
+        """Print rank-1 over all the folds."""
+        hits, probes = self.hits(folds)
+        show_share(what, target, hits, is_even(probes))
 
-        return names.tolist(), np.array(each(scores, np.flatnonzero(probes).tolist()))
+    def folds(self, protocol: str) -> list[Fold]:
+        """Return the folds of one of `earlab evaluate`'s protocols."""
+        return find_protocol(protocol).split(self.rows).folds
 
-    def rank_1(
-        self, what: str, target: object, splits: Sequence[Split], halves: bool = True
-    ) -> None:
-        """Print the share of probes whose own subject comes first, over all the splits."""
-        hits, asked = [], []
-        for enrolled, probes in splits:
-            names, scores = self.search(enrolled, probes)
-            for index, row in zip(np.flatnonzero(probes).tolist(), scores, strict=True):
-                asked.append(self.rows[index])
-                hits.append(row.max() > -np.inf and names[row.argmax()] == asked[-1].subject)
-        show_share(what, target, hits, is_even(asked) if halves else None)
-
-    def standing_out(self, what: str, enrolled: Array, probes: Array) -> None:
-        """Print how often a candidate stands out, with the probe's person enrolled and without."""
-        names, scores = self.search(enrolled, probes)
-        rates = []
-        for index, row in zip(np.flatnonzero(probes).tolist(), scores, strict=True):
-            others = row[np.array(names) != self.rows[index].subject]
-            ranked = (sorted(part.tolist(), reverse=True) for part in (row, others))
-            if row.max() > -np.inf:
-                rates.append(
-                    [load_matcher().stands_out(r[0], enrolled.sum(), r[1:]) for r in ranked]
-                )
-        mated, strangers = 100 * np.mean(rates, axis=0)
-        show(
-            f"{what}: someone stands out, if enrolled; if not",
-            "",
-            f"{mated:.0f}%; {strangers:.1f}%",
-        )
+    def enrolling(self, enrols: Callable[[Sample], bool]) -> list[Fold]:
+        """Return one fold, in which the rows that are not enrolled are the probes."""
+        enrolled = np.array([enrols(row) for row in self.rows])
+        return [Fold("", np.flatnonzero(enrolled).tolist(), np.flatnonzero(~enrolled).tolist())]
 
 
 def describe(
-    rows: Sequence[Sample], change: Callable[[Image], Image] = np.asarray, whole: bool = False
+    matcher: Matcher,
+    rows: Sequence[Sample],
+    change: Callable[[Image], Image] = np.asarray,
+    whole: bool = False,
 ) -> Described:
     """Locate and describe each row's image, ignoring its labels."""
 
     def template(row: Sample) -> Template | None:
         image = change(load_image(row.image))
         ears = [None] if whole else locate(image)
-        return load_matcher().template(image, ears[0]) if ears else None
+        return matcher.template(image, ears[0]) if ears else None
 
-    return Described(rows, each(template, rows))
+    return Described(matcher, rows, each(template, rows))
+
+
+def is_even_file(row: Sample) -> bool:
+    """Say whether EarVN's protocol enrols a row."""
+    return int(row.image.stem) % 2 == 0
 
 
 def like_cctv(image: Image) -> Image:
@@ -94,44 +75,62 @@ def like_cctv(image: Image) -> Image:
     return compress(fit_within(to_grey(image), round(max(image.shape) * 40 / 118)), 30)
 
 
+def web_photos(matcher: Matcher, data: Path) -> None:
+    """Print the rows of the sets whose photos are from separate occasions."""
+    earvn = describe(matcher, read_set(data, "earvn"))
+    earvn.show_rank_1("EarVN, even files enrolled, odd searched", 68, earvn.enrolling(is_even_file))
+    cfp = describe(matcher, read_set(data, "cfp"))
+    folds = cfp.enrolling(lambda row: row.image.stem != "04")
+    cfp.show_rank_1("CFP, files 01 to 03 enrolled, 04 searched", 28, folds)
+    found = [cfp.templates[index] is not None for index in folds[0].probes]
+    show_share("CFP, probes that give an ear", "", found)
+
+
+def one_sitting(matcher: Matcher, data: Path) -> None:
+    """Print the rows of Delhi-2 and AMI."""
+    delhi = describe(matcher, read_set(data, "iitd/processed/221"), whole=True)
+    delhi.show_rank_1("Delhi-2 strips, two enrolled", "", delhi.folds("delhi-two"))
+    delhi.show_rank_1("Delhi-2 strips, one enrolled", 95, delhi.folds("delhi-one"))
+    rows = [row for row in read_set(data, "ami") if row.attributes["view"] != "back"]
+    ami = describe(matcher, rows)
+    views = sorted({row.attributes["view"] for row in rows})
+    each_view = [ami.folds(f"view={','.join(set(views) - {view})}")[0] for view in views]
+    ami.show_rank_1("AMI, five enrolled", "", each_view)
+    ami.show_rank_1("AMI, front enrolled", 99, ami.folds("view=front"))
+    grey = describe(matcher, rows, to_grey)
+    grey.show_rank_1("AMI, front enrolled, in grey", "", grey.folds("view=front"))
+
+
+def unseen_london(matcher: Matcher, data: Path) -> None:
+    """Print the rows of London's held-out people, searched for among everyone's profiles."""
+    london = read_set(data, "london")
+    neutral = [row for row in london if "neutral" in row.image.parent.name]
+    profiles = [row for row in neutral if row.attributes["view"] == "profile"]
+    turned = [row for row in london if is_held_out(row) and row.attributes["view"] == "3quarter"]
+    references = describe(matcher, profiles, to_grey).templates
+    for what, change in (("in grey", to_grey), ("40 px, JPEG 30", like_cctv)):
+        probes = describe(matcher, turned, change).templates
+        both = Described(matcher, [*profiles, *turned], [*references, *probes])
+        hits, _ = both.hits(both.folds("view=profile"))
+        show_share(f"Unseen London, three-quarter among 102 profiles, {what}", "", hits)
+
+
+def template_time(matcher: Matcher, data: Path) -> None:
+    """Print the median processor time of a template, from a decoded web photo and its ear."""
+    seconds = []
+    for row in read_set(data, "cfp")[:200]:
+        image = load_image(row.image)
+        for ear in locate(image)[:1]:
+            start = time.process_time()
+            matcher.template(image, ear)
+            seconds.append(time.process_time() - start)
+    show("Making a template, on one core", "12 ms", f"{1000 * np.median(seconds):.1f} ms")
+
+
 def main(data: Path) -> None:
     """Print the table."""
-    delhi = describe(read_set(data, "iitd/processed/221"), whole=True)
-    shot = np.array([int(row.image.stem.split("_")[1]) for row in delhi.rows])
-    ones = [shot == n for n in (1, 2, 3)]
-    twos = [(shot <= 3) & ~one for one in ones]
-    delhi.rank_1("Delhi-2 strips, two enrolled", 98.5, [(two, ~two) for two in twos])
-    delhi.rank_1("Delhi-2 strips, one enrolled", 96, [(one, ~one) for one in ones])
-
-    rows = [row for row in read_set(data, "ami") if row.attributes["view"] != "back"]
-    ami, view = describe(rows), np.array([row.attributes["view"] for row in rows])
-    ami.rank_1("AMI, five enrolled", 99.1, [(view != v, view == v) for v in np.unique(view)])
-    front = view == "front", view != "front"
-    ami.rank_1("AMI, front enrolled", 98, [front])
-    describe(rows, to_grey).rank_1("AMI, front enrolled, in grey", 97, [front])
-    ami.standing_out("AMI", *front)
-
-    earvn = describe(read_set(data, "earvn"))
-    even = np.array([int(row.image.stem) % 2 == 0 for row in earvn.rows])
-    earvn.rank_1("EarVN, even files enrolled, odd searched", 50, [(even, ~even)])
-    earvn.standing_out("EarVN", even, np.arange(len(even)) % 10 == 1)
-
-    london = read_set(data, "london")
-    profiles = describe(
-        [
-            row
-            for row in london
-            if "neutral" in row.image.parent.name and row.attributes["view"] == "profile"
-        ],
-        to_grey,
-    )
-    turned = [row for row in london if is_held_out(row) and row.attributes["view"] == "3quarter"]
-    for what, target, change in (("in grey", 90, to_grey), ("40 px, JPEG 30", 75, like_cctv)):
-        probes = describe(turned, change)
-        both = Described([*profiles.rows, *turned], [*profiles.templates, *probes.templates])
-        enrolled = np.arange(len(both.rows)) < len(profiles.rows)
-        what = f"Unseen London, three-quarter among 102 profiles, {what}"
-        both.rank_1(what, target, [(enrolled, ~enrolled)], halves=False)
+    for rows in (web_photos, one_sitting, unseen_london, template_time):
+        rows(load_matcher(), data)
 
 
 if __name__ == "__main__":

@@ -65,7 +65,11 @@ def settings_array(settings: Mapping[str, Any]) -> Array:
 
 def read_settings(arrays: Mapping[str, Array]) -> dict[str, Any]:
     """Return what `settings_array` stored."""
-    return dict(json.loads(arrays["settings"].tobytes()))
+    return dict(json.loads(arrays["settings"].tobytes(), object_hook=_with_tuples))
+
+
+def _with_tuples(stored: dict[str, Any]) -> dict[str, Any]:
+    return {name: tuple(x) if isinstance(x, list) else x for name, x in stored.items()}
 
 
 def fingerprint(arrays: Mapping[str, Array]) -> str:

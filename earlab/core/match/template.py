@@ -9,7 +9,7 @@ import numpy as np
 from earlab.core.arrays import Array
 from earlab.core.errors import EarLabError
 
-_HEADER = struct.Struct("<4H?xf")
+_HEADER = struct.Struct("<4H??f")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -28,6 +28,8 @@ class Template:
         The ear is a right one, and was mirrored to look like a left one.
     cohort_mean : float
         The mean of its raw scores against the nearest of the matcher's cohort.
+    alignment : float32 array, [2, 3], optional
+        The map from the grid to the ellipse's frame, if the matcher corrected the ellipse.
     """
 
     vector: Array
@@ -35,23 +37,28 @@ class Template:
     weights: Array = field(default_factory=lambda: np.empty((0, 0), np.uint8))
     mirrored: bool = False
     cohort_mean: float = 0.0
+    alignment: Array | None = None
 
     def to_bytes(self) -> bytes:
         """Return the stored form."""
         sizes = len(self.vector), *self.patches.shape
-        header = _HEADER.pack(*sizes, self.mirrored, self.cohort_mean)
-        arrays = self.vector.astype("<f4"), self.patches, self.weights
+        aligned = self.alignment is not None
+        header = _HEADER.pack(*sizes, self.mirrored, aligned, self.cohort_mean)
+        alignment = np.asarray(self.alignment if aligned else [], "<f4")
+        arrays = self.vector.astype("<f4"), alignment, self.patches, self.weights
         return header + b"".join(array.tobytes() for array in arrays)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         """Return the template that `to_bytes` stored."""
         try:
-            length, rows, cols, depth, mirrored, cohort_mean = _HEADER.unpack_from(data)
-            at = _HEADER.size + 4 * length
-            vector = np.frombuffer(data, "<f4", length, _HEADER.size)
+            length, rows, cols, depth, mirrored, aligned, cohort_mean = _HEADER.unpack_from(data)
+            floats = np.frombuffer(data, "<f4", length + 6 * aligned, _HEADER.size)
+            at = _HEADER.size + floats.nbytes
             patches = np.frombuffer(data, np.int8, rows * cols * depth, at)
             weights = np.frombuffer(data, np.uint8, offset=at + patches.size).reshape(rows, cols)
         except (struct.error, ValueError) as error:
             raise EarLabError("a stored template is damaged") from error
-        return cls(vector, patches.reshape(rows, cols, depth), weights, mirrored, cohort_mean)
+        alignment = floats[length:].reshape(2, 3) if aligned else None
+        patches = patches.reshape(rows, cols, depth)
+        return cls(floats[:length], patches, weights, mirrored, cohort_mean, alignment)

@@ -9,9 +9,10 @@ import numpy as np
 
 from earlab.core.arrays import Array
 from earlab.core.geometry import SIDES
-from earlab.core.match.patch.region import SIZE, network_input, vignette
 from earlab.training.degrade import any_of
+from earlab.training.matcher.design import REGION
 from earlab.training.matcher.views import (
+    AS_FRAMED,
     WHOLE_EAR,
     Cutout,
     SharedWarp,
@@ -87,7 +88,7 @@ class PairSampler:
         strip, quality = rng.random() < 0.15, rng.random()
         shape = SharedWarp.random(rng, 0.05, strip_framing(rng) if strip else WHOLE_EAR)
         if quality < 0.6:
-            return self._view(ear, shape, quality < 0.2 and not strip, SIZE, rng)
+            return self._view(ear, shape, quality < 0.2 and not strip, REGION.size, rng)
         return _sharp(ear, shape)
 
     def _view(
@@ -107,15 +108,38 @@ class PairSampler:
         if rng.random() < 0.04:  # As when a part is painted over.
             centre = (rng.random(2) * size).astype(int).tolist()
             cv2.circle(visible, centre, int(size[0] * rng.uniform(0.1, 0.35)), (0,), -1)
-        return network_input(photograph(ear, shape, poor, size, rng), visible)
+        return REGION.network_input(photograph(ear, shape, poor, size, rng), visible)
+
+
+@dataclass(frozen=True, slots=True)
+class LabSampler:
+    """A lab's own people. Their photos differ already, so fewer of them are made poor."""
+
+    people: Sequence[TrainingSubject]
+    whole: bool
+
+    def batch(self, size: tuple[int, int], rng: np.random.Generator) -> tuple[Array]:
+        """Return a first view of each of some people, and then a second view of each."""
+        visible = np.ones(size[::-1], np.float32) if self.whole else _vignette(size)
+        pairs = []
+        for number in rng.permutation(len(self.people))[: REAL + RENDERED]:
+            shape = SharedWarp.random(rng, 0.06, AS_FRAMED if self.whole else WHOLE_EAR)
+            photos = [
+                photograph(ear, shape, rng.random() < 0.15, size, rng)
+                if rng.random() < 0.5
+                else redraw(ear, shape, size)
+                for ear in self.people[number].two_views(rng)
+            ]
+            pairs.append([REGION.network_input(photo, visible) for photo in photos])
+        return (np.concatenate(np.swapaxes(pairs, 0, 1))[:, None],)
 
 
 def _sharp(ear: Cutout, shape: SharedWarp) -> Array:
     """Return a network's input for an ear in a new shape, as sharp as it was photographed."""
-    visible = np.ones_like(vignette()) if shape.is_strip else vignette()
-    return network_input(redraw(ear, shape, SIZE), visible)
+    visible = np.ones_like(REGION.vignette) if shape.is_strip else REGION.vignette
+    return REGION.network_input(redraw(ear, shape, REGION.size), visible)
 
 
 @cache
 def _vignette(size: tuple[int, int]) -> Array:
-    return cv2.resize(vignette(), size, interpolation=cv2.INTER_AREA)
+    return cv2.resize(REGION.vignette, size, interpolation=cv2.INTER_AREA)

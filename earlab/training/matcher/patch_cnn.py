@@ -8,11 +8,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import interpolate, normalize
 
-from earlab.core.match.patch.region import GRID, SIZE
+from earlab.training.matcher.design import REGION
 from earlab.training.networks import convolution
 
-INPUT = (8 * GRID[0], 8 * GRID[1])
+INPUT = (8 * REGION.grid[0], 8 * REGION.grid[1])
 PARTS, DEPTH = 2, 32  # A cell's features: the wider view's, then the closer view's.
+SHARPNESS = 30  # Of its loss.
 
 
 class PatchCnn(nn.Module):
@@ -41,8 +42,13 @@ class PatchCnn(nn.Module):
         return torch.cat(parts, dim=1).flatten(2).transpose(1, 2)
 
 
-class Shrink(nn.Module):
-    """A region of the matcher's `SIZE` to `INPUT`, as two products that ONNX can hold."""
+def for_regions(net: PatchCnn) -> nn.Module:
+    """Return the network as it is exported, reading a region at the matcher's own size."""
+    return nn.Sequential(_Shrink(), net)
+
+
+class _Shrink(nn.Module):
+    """A region of the matcher's size to `INPUT`, as two products that ONNX can hold."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -50,7 +56,7 @@ class Shrink(nn.Module):
             interpolate(torch.eye(old)[None, None], (old, new), mode="bilinear", antialias=True)[
                 0, 0
             ]
-            for old, new in zip(SIZE, INPUT, strict=True)
+            for old, new in zip(REGION.size, INPUT, strict=True)
         )
 
     def forward(self, pixels: Tensor) -> Tensor:
@@ -70,4 +76,4 @@ class _Block(nn.Module):
 
 def _head(width: int, stride: int) -> nn.Module:
     out = nn.Conv2d(width, DEPTH, stride, stride, bias=False)
-    return nn.Sequential(out, nn.BatchNorm2d(DEPTH, affine=False))
+    return nn.Sequential(out, nn.BatchNorm2d(DEPTH))

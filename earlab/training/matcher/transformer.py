@@ -9,9 +9,10 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.functional import gelu, interpolate, normalize, scaled_dot_product_attention
 
-from earlab.core.match.patch.region import GRID, cell_weights, vignette
+from earlab.training.matcher.design import CELL_WEIGHTS, REGION
 
 BACKBONE = "facebook/dinov2-small"
+REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 DEPTH = 64
 _LAYERS, _WIDTH, _HEADS, _PATCH, _AXES = 6, 384, 6, 14, 300
 
@@ -49,14 +50,14 @@ class Transformer(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        weights = load_file(hf_hub_download(BACKBONE, "model.safetensors"))
+        weights = load_file(hf_hub_download(BACKBONE, "model.safetensors", revision=REVISION))
         self.embed = nn.Conv2d(1, _WIDTH, _PATCH, _PATCH)
         stem = "embeddings.patch_embeddings.projection"
         grey = weights[f"{stem}.weight"].sum(dim=1, keepdim=True)
         self.embed.load_state_dict({"weight": grey, "bias": weights[f"{stem}.bias"]})
         places = weights["embeddings.position_embeddings"]
         square = places[:, 1:].transpose(1, 2).unflatten(2, (37, 37))
-        grid = interpolate(square, GRID[::-1], mode="bicubic")
+        grid = interpolate(square, REGION.grid[::-1], mode="bicubic")
         self.places = nn.Parameter(grid.flatten(2).transpose(1, 2).contiguous())
         self.summary = nn.Parameter(weights["embeddings.cls_token"] + places[:, :1])
         prefixes = [f"encoder.layer.{layer}." for layer in range(_LAYERS)]
@@ -64,7 +65,7 @@ class Transformer(nn.Module):
             *(Block({k.removeprefix(p): v for k, v in weights.items()}) for p in prefixes)
         )
         self.norm = nn.LayerNorm(_WIDTH, elementwise_affine=False)
-        weights_of_cells = torch.from_numpy(cell_weights(vignette())).view(1, -1)
+        weights_of_cells = torch.from_numpy(CELL_WEIGHTS).view(1, -1)
         self.shares = weights_of_cells / weights_of_cells.sum()
         self.requires_grad_(False)
         self.usual, self.axes = torch.zeros(()), torch.eye(_WIDTH)[:, :_AXES]

@@ -1,6 +1,7 @@
 """One ear as another camera might have seen it: turned, lit, covered, shrunk and compressed."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import cv2
@@ -8,19 +9,21 @@ import numpy as np
 
 from earlab.core.arrays import Array, Image
 from earlab.core.geometry import Ear, Side
-from earlab.core.imaging.load import to_grey
-from earlab.core.imaging.warp import resample
-from earlab.core.match.patch.region import MARGIN
-from earlab.core.normalize import region_to_image
+from earlab.core.match.patch.region import Region
 from earlab.core.quality import compress
 from earlab.training.degrade import cover, relight, smooth_noise
-from earlab.training.locator.scenes import rotation
+from earlab.training.matcher.design import REGION
 
 # Points are in the ellipse's frame, where the ear fills the unit circle and faces left.
 _REACH, _STORED = 1.6, (112, 176)
 _MESH, _DRAWN = (16, 24), (80, 120)
 _FILLED = Ear(
-    _DRAWN[0] / 2, _DRAWN[1] / 2, _DRAWN[1] / 2 / MARGIN, _DRAWN[0] / 2 / MARGIN, 0, "left"
+    _DRAWN[0] / 2,
+    _DRAWN[1] / 2,
+    _DRAWN[1] / 2 / REGION.margin,
+    _DRAWN[0] / 2 / REGION.margin,
+    0,
+    "left",
 )
 
 
@@ -29,7 +32,7 @@ def _points(size: tuple[int, int], reach: float) -> Array:
     return np.stack(np.meshgrid(*axes), axis=2)
 
 
-_REGION, _AROUND = _points(_MESH, MARGIN), _points(_STORED, _REACH)
+_LATTICE, _AROUND = _points(_MESH, REGION.margin), _points(_STORED, _REACH)
 _RADIUS = np.linalg.norm(_AROUND, axis=2)
 _BEHIND = (2 * _AROUND[..., 0] - _AROUND[..., 1] + 1).clip(0, 1)  # All but the cheek.
 
@@ -42,12 +45,17 @@ class Cutout(NamedTuple):
     side: Side | None
 
     @classmethod
-    def of(cls, image: Image, ear: Ear) -> Self:
+    def of(cls, image: Image, ear: Ear, alignment: Array | None = None) -> Self:
         """Cut out an ear, at a brightness that leaves room to relight it."""
-        to_image = region_to_image(ear, *_STORED, _REACH, ear.side == "right")
-        grey = to_grey(resample(image, to_image, *_STORED))
+        grey = Region(_STORED, margin=_REACH).cut(image, ear, alignment)
         grey = cv2.convertScaleAbs(grey, alpha=130 / (grey[_RADIUS < 0.9].mean() + 10))
         return cls(grey, ear.semi_minor / ear.semi_major, ear.side)
+
+    @classmethod
+    def of_whole(cls, image: Image) -> Self:
+        """Keep an image that is a normalised ear already, so that it fills the region."""
+        x, y = image.shape[1] / 2, image.shape[0] / 2
+        return cls.of(image, Ear(x, y, y / REGION.margin, x / REGION.margin, 0, "left"))
 
     def among(self, other: Self, rng: np.random.Generator) -> Self:
         """Return this ear with another's hair and background, so that those cannot name it."""
@@ -79,18 +87,21 @@ class SharedWarp(NamedTuple):
 
 
 WHOLE_EAR = np.eye(3, 2, dtype=np.float32)
+AS_FRAMED = WHOLE_EAR.copy()  # For cutouts that are strips already.
 
 
 def strip_framing(rng: np.random.Generator) -> Array:
     """Return a narrow strip along the ear's longest chord and its helix, as some sets hold."""
     width, height = rng.uniform((0.42, 0.78), (0.72, 0.98))
     edge, down, lean, shear = rng.normal((1, -0.04, 0.16, -0.04), (0.05, 0.05, 0.14, 0.04))
-    return np.array([(width, shear), (lean, height), (edge - width * MARGIN, down)], np.float32)
+    return np.array(
+        [(width, shear), (lean, height), (edge - width * REGION.margin, down)], np.float32
+    )
 
 
 def redraw(ear: Cutout, shape: SharedWarp, size: tuple[int, int]) -> Image:
     """Return the region of an ear in a new shape, as sharp as it was photographed."""
-    return _draw(ear, _warped(shape.frame(_REGION), shape), size)
+    return _draw(ear, _warped(shape.frame(_LATTICE), shape), size)
 
 
 def photograph(
@@ -104,13 +115,34 @@ def photograph(
     points = _warped(shape.frame(points), shape)
     if rng.random() < 0.1:  # A tight crop, whose edge the matcher repeats.
         points.clip(rng.uniform(-1.2, -0.85, 2), rng.uniform(0.9, 1.2, 2), out=points)
+    return _expose(ear, points, _FILLED, poor, size, rng)
+
+
+def photograph_wide(
+    ear: Cutout, shape: SharedWarp, zoom_out: float, poor: bool, rng: np.random.Generator
+) -> Image:
+    """Return a new photo that shows `zoom_out` times the region, with the ear exactly in place."""
+    points = _warped(_LATTICE * np.float32(zoom_out), shape)
+    drawn = replace(
+        _FILLED, semi_major=_FILLED.semi_major / zoom_out, semi_minor=_FILLED.semi_minor / zoom_out
+    )
+    return _expose(ear, points, drawn, poor, _DRAWN, rng)
+
+
+def _expose(
+    ear: Cutout,
+    points: Array,
+    drawn: Ear,
+    poor: bool,
+    size: tuple[int, int],
+    rng: np.random.Generator,
+) -> Image:
+    """Draw an ear at `points`, where it fills `drawn`; then cover, light and record it."""
     grey = _draw(ear, points, _DRAWN)
     if rng.random() < 0.5:
-        cover(grey, _FILLED, rng)
-    light = _focus(
-        _side_light(relight(grey, rng).astype(np.float32), rng), 2.2 if poor else 1.2, rng
-    )
-    return _record(light, ear.aspect, poor, size, rng)
+        cover(grey, drawn, rng)
+    light = _side_light(relight(grey, rng).astype(np.float32), rng)
+    return _record(_focus(light, 2.2 if poor else 1.2, rng), ear.aspect, poor, size, rng)
 
 
 def _warped(points: Array, shape: SharedWarp) -> Array:
@@ -127,7 +159,7 @@ def _misplaced(aspect: float, rng: np.random.Generator) -> Array:
     """Return where a region's points fall, given the locator's errors and a turn of the head."""
     error = rng.standard_normal(5) * rng.choice([0.4, 1]) * (0.06, 0.035, 0.06, 0.04, 0.07)
     matrix = [[math.exp(error[2]), error[4] * aspect], [-error[4] / aspect, math.exp(error[3])]]
-    points = (_REGION @ np.array(matrix) + error[:2]).astype(np.float32)
+    points = (_LATTICE @ np.array(matrix) + error[:2]).astype(np.float32)
     points += 0.03 * rng.random() * _field(rng, 4)
     if rng.random() < 0.6:  # The hollow of an ear slides against its rim as the head turns.
         x, y = points[..., 0], points[..., 1]
@@ -172,7 +204,7 @@ def _record(
     """Put a region on a sensor, tilted and at its true aspect, save it, and cut it out again."""
     height = 28 * 2.5 ** rng.random() if poor else rng.uniform(70, 130)
     extent = np.array([max(10, height * aspect * rng.uniform(0.85, 1.15)), height])
-    axes = rotation(rng.normal(0, 17)) * extent
+    axes = cv2.getRotationMatrix2D((0, 0), rng.normal(0, 17), 1)[:, :2] * extent
     sensor = (np.abs(axes).sum(axis=1) + rng.uniform(0, 8, 2)).astype(int)
 
     def to_sensor(region: tuple[int, int], samples: int) -> Array:

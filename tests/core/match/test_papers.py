@@ -8,9 +8,9 @@ from sklearn.preprocessing import normalize
 from sklearn.svm import SVC
 
 from earlab.core.errors import EarLabError
+from earlab.core.match import METHODS, find_matcher
 from earlab.core.match.papers import classifiers
 from earlab.core.match.papers.classifiers import CLASSIFIERS, Classifier
-from earlab.core.match.papers.descriptor_matcher import METHODS, parse_method
 
 RANDOM = np.random.default_rng(0)
 CENTRES = RANDOM.normal(2, 1, (6, 200))
@@ -71,7 +71,7 @@ def test_kernel_pca_is_scikit_learns():
 )
 def test_a_gallery_that_does_not_suit_says_so(kind, subjects, cause):
     with pytest.raises(EarLabError, match=cause):
-        parse_method(f"lbp-{kind}").check(list(subjects))
+        find_matcher(f"lbp-{kind}").check(list(subjects))
 
 
 def test_copies_of_images_teach_lda_nothing():
@@ -87,10 +87,10 @@ def test_blank_images_and_lone_images_give_finite_scores(kind):
 
 
 def test_names_take_the_papers_settings_unless_told_otherwise():
-    assert parse_method("bsif-svm").key == parse_method("BSIF:15,12-rbf").key
-    assert parse_method("lbp-svm").key == parse_method("lbp:8,1-svm").key
-    assert parse_method("lpq-lda").key == parse_method("lpq:3-kpca").key
-    assert parse_method("lpq-lda").key != parse_method("lpq:2-lda").key
-    assert len({parse_method(name).key for name in METHODS[1:]}) == 10
+    assert find_matcher("bsif-svm").key == find_matcher("BSIF:15,12-rbf").key
+    assert find_matcher("lbp-svm").key == find_matcher("lbp:8,1-svm").key
+    assert find_matcher("lpq-lda").key == find_matcher("lpq:3-kpca").key
+    assert find_matcher("lpq-lda").key != find_matcher("lpq:2-lda").key
+    assert len({find_matcher(name).key for name in METHODS[1:]}) == 10
     with pytest.raises(EarLabError, match="as in bsif-svm"):
-        parse_method("bsif")
+        find_matcher("bsif")

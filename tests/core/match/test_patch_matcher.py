@@ -1,6 +1,5 @@
 from dataclasses import replace
 
-import cv2
 import numpy as np
 import pytest
 from sklearn.linear_model import LinearRegression
@@ -8,13 +7,13 @@ from sklearn.linear_model import LinearRegression
 import earlab
 from earlab.core.files import shipped
 from earlab.core.geometry import opposite
-from earlab.core.imaging.load import save_image
-from earlab.core.match.patch.adapt import adapt_matcher, within_whitening
-from earlab.core.match.patch.matcher import Template, load_matcher, subject_scores
+from earlab.core.match import Template, load_matcher
+from earlab.core.match.patch.matcher import PatchMatcher
 from earlab.core.match.patch.nuisance import NuisanceSubspace
-from earlab.core.match.patch.patches import SHIFT, SHIFT_COST, THIN, best_patches
-from earlab.core.match.patch.region import cut
-from earlab.core.sample import Sample
+from earlab.core.match.patch.patches import Grids, PatchSearch
+from earlab.core.match.patch.region import Region
+from earlab.core.match.patch.settings import PatchSettings
+from earlab.core.modelfile import model_bytes, read_settings, settings_array
 from earlab.workspace.formats.manifest import read_manifest
 
 
@@ -27,7 +26,8 @@ def template_of(sample):
     return load_matcher().template(earlab.load_image(sample.image), sample.ear)
 
 
-def test_patch_scores_agree_with_their_definition():
+@pytest.mark.parametrize("search", [PatchSearch(), PatchSearch(1, 0.02, 0.5)])
+def test_patch_scores_agree_with_their_definition(search):
     rng = np.random.default_rng(0)
     a, b = rng.integers(-40, 40, (2, 5, 4, 16), np.int8)
     wa, wb = rng.choice([0, 0.5, 1, 1], (2, 5, 4)).astype(np.float32)
@@ -35,17 +35,18 @@ def test_patch_scores_agree_with_their_definition():
     for p in cells:
         for q in cells:
             shift = np.subtract(q, p)
-            if abs(shift).max() <= SHIFT and wa[p] * wb[q] > 0:
+            if abs(shift).max() <= search.shift and wa[p] * wb[q] > 0:
                 near = [(c, tuple(c + shift)) for c in cells if abs(np.subtract(c, p)).max() <= 1]
                 near = [(c, d) for c, d in near if d in cells]
                 total = sum(wa[c] * wb[d] * (a[c].astype(int) @ b[d]) / 127**2 for c, d in near)
-                score = total / (sum(wa[c] * wb[d] for c, d in near) + THIN)
-                score -= SHIFT_COST * shift @ shift
+                score = total / (sum(wa[c] * wb[d] for c, d in near) + search.weight_prior)
+                score -= search.shift_cost * shift @ shift
                 expected[0][p], expected[1][q] = (
                     max(expected[0][p], score),
                     max(expected[1][q], score),
                 )
-    assert best_patches(a, wa, b[None], wb[None])[0] == pytest.approx(expected, abs=1e-5)
+    found = search.best_patches(Grids(a[None], wa[None]), Grids(b[None], wb[None]))
+    assert found[0] == pytest.approx(expected, abs=1e-5)
 
 
 def test_a_score_is_symmetric_and_ignores_the_rest_of_the_gallery(samples):
@@ -74,13 +75,13 @@ def test_usual_patterns_are_removed_by_weighted_least_squares():
 )
 def test_a_subjects_ears_are_weighed_together(first, second):
     labels = np.repeat([0, 1], [len(first), len(second)])
-    values, rows = subject_scores(np.array([first + second], float), labels)
+    values, rows = load_matcher().fuse(np.array([first + second], float), labels)
     assert values[0, 0] > values[0, 1]
     assert rows.tolist() == [[0, len(first)]]
 
 
 def test_a_subject_with_one_ear_or_equal_ears_has_that_score():
-    values, _ = subject_scores(np.array([[2.5, -1, 900, -1]]), np.array([0, 1, 2, 1]))
+    values, _ = load_matcher().fuse(np.array([[2.5, -1, 900, -1]]), np.array([0, 1, 2, 1]))
     assert values[0] == pytest.approx([2.5, -1, 900])
 
 
@@ -110,38 +111,74 @@ def test_what_is_painted_over_does_not_count(samples, side):
     covered[corner], spoilt[corner] = 1, 0
     clean, dirty = (matcher.template(pixels, ear, covered) for pixels in (image, spoilt))
     assert np.array_equal(clean.patches, dirty.patches)
-    agreement = matcher.agreement(dirty, template_of(sample))
-    assert np.isnan(agreement[3, 2])
-    assert agreement[8, 5] > 0.5
+    shown = matcher.explain(dirty, template_of(sample))
+    x, y = (ear.to_image(shown.probe_points) - (ear.cx, ear.cy)).transpose(2, 0, 1)
+    assert np.isnan(shown.agreement[(x < 0) & (y < 0)]).all()
+    assert np.nanmedian(shown.agreement[y > 10]) > 0.5
     with pytest.raises(earlab.EarLabError, match="too little"):
         matcher.template(image, ear, np.ones_like(covered))
 
 
-def test_whitening_damps_what_varies_within_a_person():
-    rng = np.random.default_rng(0)
-    features = rng.normal(size=(50, 2)).repeat(8, axis=0) + rng.normal(0, [1, 0.1], (400, 2))
-    matrix = within_whitening(features, np.arange(400) // 8, caution=0)
-    assert matrix[1, 1] / matrix[0, 0] == pytest.approx(10, rel=0.15)
+@pytest.mark.parametrize("flip", [False, True])
+def test_matched_parts_are_the_same_places_on_the_ear(samples, flip):
+    matcher, image, ear = load_matcher(), earlab.load_image(samples[0].image), samples[0].ear
+    x, y = ear.to_image(np.array([0.2, 0.15]))
+    other, photo = replace(ear, cx=x, cy=y), image
+    if flip:
+        other = replace(other, cx=image.shape[1] - x, angle=-ear.angle, side=opposite(ear.side))
+        photo = image[:, ::-1]
+    shown = matcher.explain(matcher.template(image, ear), matcher.template(photo, other))
+    counted = np.isfinite(shown.agreement)
+    there = other.to_image(shown.reference_points[counted])
+    there[:, 0] = image.shape[1] - there[:, 0] if flip else there[:, 0]
+    errors = np.linalg.norm(ear.to_frame(there) - shown.probe_points[counted], axis=1)
+    assert np.median(errors) < 0.125  # Half of how far the second ellipse was moved.
 
 
-def test_adapting_learns_what_a_labs_camera_adds_to_every_ear(tmp_path, samples):
-    rng, rows = np.random.default_rng(0), []
-    stains = [cv2.resize(rng.normal(0, 25, (18, 12)), (112, 168)) for _ in range(2)]
-    for sample in samples:
-        stain = stains[0] + rng.normal() * stains[1]
-        region = (cut(earlab.load_image(sample.image), sample.ear) + stain).clip(0, 255)
-        save_image(path := tmp_path / f"{sample.image.stem}.png", region.astype(np.uint8))
-        rows.append(Sample(path, sample.subject))
-    result = adapt_matcher(rows, whole=True)
-    assert result.after > result.before + 0.1
+def test_centring_takes_out_what_a_population_shares(samples):
+    matcher, templates = load_matcher(), [template_of(sample) for sample in samples[:12]]
+    stain = np.random.default_rng(0).integers(-10, 11, templates[0].patches.shape, np.int8)
+    stained = [replace(each, patches=each.patches // 2 + stain) for each in templates]
+    mean = matcher.mean_features(stained[:10])
+    first, second = (matcher.centred(each, mean) for each in (stained[-1], stained[0]))
+    assert matcher.scores(first, [second]) < matcher.scores(stained[-1], stained[:1]) - 2
 
 
-def test_an_adapted_matcher_is_tested_on_other_people_and_saves(tmp_path, samples):
-    people = sorted({sample.subject for sample in samples})[:12]
-    result = adapt_matcher([sample for sample in samples if sample.subject in people])
-    assert result.people == 4
-    assert result.after > 0.5
-    result.matcher.save(tmp_path / "ours.npz")
-    assert load_matcher(tmp_path / "ours.npz").id == result.matcher.id != load_matcher().id
-    with pytest.raises(earlab.EarLabError, match="at least 12 people"):
-        adapt_matcher(samples[:6])
+def with_settings(matcher, **changes):
+    settings = replace(matcher.settings, **changes)
+    return replace(matcher, encoder=replace(matcher.encoder, settings=settings))
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"region": Region(margin=1.3)},
+        {"region": Region(fade_end=1.2)},
+        {"region": Region(contrast_floor=9)},
+        {"search": PatchSearch(shift_cost=0.1)},
+        {"spread": 0.5},
+        {"nearest": 3},
+        {"detail_gains": (2, 2)},
+    ],
+)
+def test_a_file_holds_each_setting_that_decides_a_score(samples, changes):
+    def score(matcher):
+        first, second = (matcher.template(earlab.load_image(x.image), x.ear) for x in samples[:2])
+        return matcher.scores(first, [second])[0]
+
+    changed = with_settings(load_matcher(), **changes)
+    stored = PatchMatcher.from_arrays(changed.arrays())
+    assert stored.id == changed.id != load_matcher().id
+    assert score(stored) == score(changed) != score(load_matcher())
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{"spread": 0}, {"nearest": -1}, {"colour": 1}, {"search": {"shift": 10**6}}, {"region": 3}],
+)
+def test_a_file_with_unusable_settings_is_refused(tmp_path, changes):
+    settings = {**read_settings(PatchSettings(nearest=3).arrays()), **changes}
+    arrays = {"gains": np.ones(4), "settings": settings_array(settings)}
+    (tmp_path / "matcher.npz").write_bytes(model_bytes("matcher", arrays))
+    with pytest.raises(earlab.EarLabError, match="damaged"):
+        load_matcher(tmp_path / "matcher.npz")

@@ -15,8 +15,6 @@ from earlab.core.errors import EarLabError
 from earlab.core.match.fusion import Scores, best_per_subject
 from earlab.core.progress import Progress, Step, silent
 
-__all__ = ["CLASSIFIERS", "Classifier", "Scores", "best_per_subject", "check_gallery"]
-
 CLASSIFIERS = {
     "svm": "linear SVM",
     "rbf": "RBF SVM",

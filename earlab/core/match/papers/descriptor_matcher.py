@@ -8,7 +8,6 @@ import numpy as np
 from earlab.core.arrays import Array, Image, unit
 from earlab.core.describe.recipe import Recipe, parse_recipe
 from earlab.core.describe.registry import DESCRIPTORS
-from earlab.core.errors import EarLabError
 from earlab.core.geometry import Ellipse
 from earlab.core.match.fusion import Scores
 from earlab.core.match.papers.classifiers import CLASSIFIERS, Classifier, check_gallery
@@ -23,8 +22,6 @@ USAGE = (
     f"a descriptor ({', '.join(DESCRIPTORS)}), a hyphen and a classifier "
     f"({', '.join(CLASSIFIERS)}), as in bsif-svm"
 )
-DEFAULT = "default"
-METHODS = (DEFAULT, *NAMES)
 
 MARGIN = 1.1
 """The papers' ellipse encloses the ear. Ours has the ear's moments, and cuts through its rim."""
@@ -114,13 +111,6 @@ def _windows(recipe: Recipe) -> Array:
         window = 2 * step
     corners = recipe.border + step * np.stack(np.meshgrid(*map(np.arange, counts)), axis=2)
     return np.concatenate([corners, corners + window], axis=2)
-
-
-def parse_method(name: str) -> DescriptorMatcher:
-    """Return the papers' method that `from_name` reads, or refuse the name."""
-    if not (method := from_name(name)):
-        raise EarLabError(f"there is no method {name!r}: use {DEFAULT}, or {USAGE}")
-    return method
 
 
 def from_name(name: str) -> DescriptorMatcher | None:

@@ -1,57 +1,111 @@
-"""The picture of an ear that the default matcher's network reads."""
+"""The picture of an ear that the default matcher's networks read, and which of it counts."""
 
-from functools import cache
+from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
-from earlab.core.arrays import Array, Image
-from earlab.core.errors import EarLabError
-from earlab.core.geometry import Ear
+from earlab.core.arrays import Array, Image, Points
+from earlab.core.geometry import Ear, Ellipse, transform_points
 from earlab.core.imaging.load import to_grey
 from earlab.core.imaging.warp import resample, shrink
+from earlab.core.match.template import Template
 from earlab.core.normalize import region_to_image
 
-MARGIN = 1.12
-GRID = (8, 12)  # Cells across and down.
-CELLS = GRID[0] * GRID[1]
-SIZE = (112, 168)
+
+@dataclass(frozen=True)
+class Region:
+    """How an ear is cut out, faded and divided into cells.
+
+    Parameters
+    ----------
+    size : (width, height)
+        Every ear is stretched to this, in pixels.
+    grid : (across, down)
+        The number of cells.
+    margin : float
+        How far the region reaches, in semi-axes of the ellipse.
+    fade_end, fade_width : float
+        The surroundings fade out over `fade_width`, and are gone at `fade_end` semi-axes.
+    contrast_floor : float
+        Grey levels added to the region's standard deviation, so that noise is not stretched.
+    """
+
+    size: tuple[int, int] = (112, 168)
+    grid: tuple[int, int] = (8, 12)
+    margin: float = 1.12
+    fade_end: float = 1.3
+    fade_width: float = 0.2
+    contrast_floor: float = 2
+
+    @property
+    def cell_count(self) -> int:
+        """The number of cells in the grid."""
+        return self.grid[0] * self.grid[1]
+
+    @cached_property
+    def vignette(self) -> Array:
+        """A mask that fades out what surrounds the ear, so that hair cannot decide a match."""
+        x, y = (self.margin * ((np.arange(size) + 0.5) * 2 / size - 1) for size in self.size)
+        fading = (self.fade_end - np.hypot(x, y[:, None])) / self.fade_width
+        mask: Array = fading.clip(0, 1).astype(np.float32)
+        mask.flags.writeable = False
+        return mask
+
+    def to_image(self, ear: Ear, size: tuple[int, int], alignment: Array | None = None) -> Array:
+        """Return the 2x3 map to the photo from the region at any `size`, seen as a left ear.
+
+        `alignment` is a 2x3 map that corrects places in the ellipse's frame, as a left ear's.
+        """
+        mirrored = ear.side == "right"
+        if alignment is None:
+            return region_to_image(ear, *size, self.margin, mirrored)
+        to_frame = region_to_image(Ellipse(0, 0, 1, 1, 0), *size, self.margin)
+        corrected = _as_seen(alignment, mirrored) @ np.vstack([to_frame, [0, 0, 1]])
+        matrix: Array = ear.frame() @ np.vstack([corrected, [0, 0, 1]])
+        return matrix
+
+    def cut(self, image: Image, ear: Ear | None, alignment: Array | None = None) -> Image:
+        """Return an ear in grey, stretched to `size`, as a left ear. None takes the whole image."""
+        if ear is None:
+            return to_grey(shrink(image, *self.size))
+        return to_grey(resample(image, self.to_image(ear, self.size, alignment), *self.size))
+
+    def inside_photo(self, image: Image, ear: Ear, alignment: Array | None = None) -> Array:
+        """Return which pixels of `cut` lie within the photo."""
+        across, down = (np.arange(side) + 0.5 for side in self.size)
+        to_image = self.to_image(ear, self.size, alignment)
+        inside = np.ones(self.size[::-1], bool)
+        for (a, b, c), limit in zip(to_image, image.shape[1::-1], strict=True):
+            position = a * across + (b * down + c)[:, None]
+            inside &= (position > 0) & (position < limit)
+        return inside
+
+    def network_input(self, pixels: Image, visible: Array) -> Array:
+        """Return `pixels` at mean 0 and spread 1 over their visible part, and 0 elsewhere."""
+        mean, spread = cv2.meanStdDev(pixels, mask=(visible > 0.5).view(np.uint8))
+        gains = visible / (spread.item() + self.contrast_floor)
+        scaled: Array = (pixels.astype(np.float32) - mean.item()) * gains
+        return scaled
+
+    def cell_weights(self, visible: Array) -> Array:
+        """Return how much each cell counts, from 0 where it is half hidden to 1."""
+        return (2 * cv2.resize(visible, self.grid, interpolation=cv2.INTER_AREA) - 1).clip(0, 1)
+
+    @property
+    def cell_size(self) -> tuple[float, float]:
+        """The width and height of a cell in the ear's own frame."""
+        return 2 * self.margin / self.grid[0], 2 * self.margin / self.grid[1]
+
+    def cell_centres(self, template: Template, shifts: Array | int = 0) -> Points:
+        """Return ``[row, col, (x, y)]`` in a template's ear's frame, moved by `shifts` cells."""
+        cells = np.stack(np.meshgrid(*map(np.arange, self.grid)), axis=2) + shifts
+        alignment = np.eye(2, 3) if template.alignment is None else template.alignment
+        centres = (cells + 0.5) * self.cell_size - self.margin
+        return transform_points(_as_seen(alignment, template.mirrored), centres)
 
 
-def cut(image: Image, ear: Ear | None) -> Image:
-    """Return an ear in grey, stretched to `SIZE`, as a left ear. None takes the whole image."""
-    if ear is None:
-        return to_grey(shrink(image, *SIZE))
-    return to_grey(resample(image, region_to_image(ear, *SIZE, MARGIN, ear.side == "right"), *SIZE))
-
-
-def visibility(ear: Ear | None, covered: Image | None) -> Array:
-    """Return how much each pixel of `cut` counts: 0 well outside the ellipse, or painted over."""
-    visible = np.ones(SIZE[::-1], np.float32) if ear is None else vignette()
-    if covered is None:
-        return visible
-    uncovered: Array = visible * (cut((covered != 0) * np.uint8(255), ear) == 0)
-    if uncovered.mean() < 0.1:
-        raise EarLabError("too little of the ear is left uncovered to compare")
-    return uncovered
-
-
-def network_input(region: Image, visible: Array) -> Array:
-    """Return a region at mean 0 and spread 1 over its visible part, and 0 elsewhere."""
-    mean, spread = cv2.meanStdDev(region, mask=(visible > 0.5).view(np.uint8))
-    pixels: Array = (region.astype(np.float32) - mean.item()) * (visible / (spread.item() + 2))
-    return pixels
-
-
-def cell_weights(visible: Array) -> Array:
-    """Return how much each cell of `GRID` counts, from 0 to 1."""
-    return (2 * cv2.resize(visible, GRID, interpolation=cv2.INTER_AREA) - 1).clip(0, 1)
-
-
-@cache
-def vignette() -> Array:
-    """Return a mask that fades out what surrounds the ear, so that hair cannot decide a match."""
-    x, y = (MARGIN * ((np.arange(size) + 0.5) * 2 / size - 1) for size in SIZE)
-    mask: Array = ((1.3 - np.hypot(x, y[:, None])) / 0.2).clip(0, 1).astype(np.float32)
-    mask.flags.writeable = False
-    return mask
+def _as_seen(alignment: Array, mirrored: bool) -> Array:
+    """Return a map that ends in a left ear's frame as one that ends in the ear's own frame."""
+    return alignment * [[-1 if mirrored else 1], [1]]

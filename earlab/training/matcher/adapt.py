@@ -1,0 +1,60 @@
+"""Fitting a matcher's nuisance patterns to a lab's own cameras and people, without PyTorch."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from earlab.core.arrays import Array
+from earlab.core.match.patch.encoder import EarView
+from earlab.core.match.patch.matcher import PatchMatcher
+from earlab.core.match.patch.nuisance import NuisanceSubspace, within_class_components
+from earlab.core.parallel import in_threads
+from earlab.core.progress import Progress, Step
+
+CHANGES = 12  # The most patterns that are learnt.
+
+
+def adapt_patterns(
+    matcher: PatchMatcher, views: Sequence[EarView], subjects: Sequence[str], progress: Progress
+) -> PatchMatcher:
+    """Add to a matcher's nuisance patterns what these ears share, and how one person's differ."""
+    encoder, described = matcher.encoder, []
+    for cells in in_threads(encoder.cells, views):
+        described.append(cells)
+        progress(Step("Describing ears", len(described), len(views)))
+    grids, weights = np.array(described), np.mean([view.weights for view in views], axis=0)
+    names, people = np.unique(subjects, return_inverse=True)
+    groups = [grids[people == person] for person in range(len(names))]
+    changes = within_class_components(groups, weights, min(CHANGES, len(views) - len(names)))
+    patterns = [encoder.nuisance.patterns, grids.mean(axis=0)[None], changes]
+    nuisance = NuisanceSubspace(np.concatenate(patterns))
+    vectors = [
+        matcher.vector(nuisance.remove(cells, view.weights), view.weights)
+        for cells, view in zip(grids, views, strict=True)
+    ]
+    whitening = within_whitening(np.array(vectors), people.tolist(), 0.5 + 200 / len(views))
+    region = encoder.settings.region
+    cohort = nuisance.remove_all(matcher.cohort, region.cell_weights(region.vignette))
+    adapted = replace(
+        matcher,
+        encoder=replace(encoder, nuisance=nuisance),
+        projection=matcher.projection @ whitening,
+        cohort=cohort.round().clip(-127, 127),
+    )
+    return PatchMatcher.from_arrays(adapted.arrays())
+
+
+def within_whitening(features: Array, people: Sequence[object], shrinkage: float) -> Array:
+    """Return the matrix that evens out how ``[image, feature]`` varies within a person.
+
+    `shrinkage` adds that many times the mean variance in all directions; more of it changes less.
+    """
+    _, person, counts = np.unique(np.array(people), return_inverse=True, return_counts=True)
+    sums = np.zeros((len(counts), features.shape[1]))
+    np.add.at(sums, person, features)
+    deviations = features - (sums / counts[:, None])[person]
+    variances, axes = np.linalg.eigh(deviations.T @ deviations)
+    gains = (variances / (variances.mean() + 1e-12) + shrinkage) ** -0.5
+    matrix: Array = (axes * gains / gains.mean()) @ axes.T
+    return matrix

@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+
+from earlab.core.files import shipped
+from earlab.core.imaging.load import load_image
+from earlab.core.match.patch.patches import Grids, PatchSearch
+from earlab.training.matcher.design import CELL_WEIGHTS, REGION
+from earlab.training.matcher.views import WHOLE_EAR, Cutout, SharedWarp, photograph, redraw
+from earlab.workspace.formats.manifest import read_manifest
+
+
+@pytest.fixture
+def torch():
+    pytest.importorskip("onnx")
+    return pytest.importorskip("torch")
+
+
+def test_a_cell_of_the_patch_network_cannot_see_the_far_end_of_the_ear(torch):
+    from earlab.training.matcher.patch_cnn import INPUT, PatchCnn
+
+    net, pixels = PatchCnn().eval(), torch.randn(2, 1, *INPUT[::-1])
+    pixels[1, :, : INPUT[1] // 2] = pixels[0, :, : INPUT[1] // 2]
+    first, second = net(pixels).detach().unflatten(1, (12, 8))
+    assert torch.allclose(first[:4], second[:4], atol=1e-5)
+    assert not torch.allclose(first[8:], second[8:], atol=1e-2)
+
+
+def test_a_new_photo_shows_the_same_ear_in_the_same_place():
+    sample, rng = (
+        read_manifest(shipped("sample_data") / "manifest.csv")[0],
+        np.random.default_rng(0),
+    )
+    image, shape = load_image(sample.image), SharedWarp.random(rng, 0, WHOLE_EAR)
+    cutout, region = Cutout.of(image, sample.ear), REGION.cut(image, sample.ear)
+    photos = [photograph(cutout, shape, n % 2 == 0, REGION.size, rng) for n in range(200)]
+
+    def likeness(other):
+        return np.corrcoef(region[REGION.vignette == 1], other[REGION.vignette == 1])[0, 1]
+
+    assert likeness(redraw(cutout, shape, REGION.size)) > 0.98
+    mean = np.mean(photos, axis=0)
+    assert likeness(mean) > max(
+        0.8, *(likeness(np.roll(mean, n, axis)) for n in (-4, 4) for axis in (0, 1))
+    )
+
+
+@pytest.mark.parametrize("search", [PatchSearch(), PatchSearch(1, 0.02, 0.5)])
+def test_training_scores_patches_as_the_matcher_does(torch, search):
+    from earlab.training.matcher.losses import PatchLoss
+
+    cells = np.random.default_rng(0).integers(-30, 30, (2, 1, 12, 8, 64), np.int8)
+    expected = search.best_patches(*(Grids(ear, CELL_WEIGHTS[None]) for ear in cells))[0, 0]
+    ears = torch.from_numpy(cells / np.float32(127)).flatten(2, 3)
+    found = PatchLoss(search, 1, 1).best_patches(*ears).view(12, 8).numpy()
+    assert found[CELL_WEIGHTS > 0] == pytest.approx(expected[CELL_WEIGHTS > 0], abs=1e-4)
