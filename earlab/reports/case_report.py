@@ -38,7 +38,9 @@ def write_report(
             f"no report is made of a case that fails verification. {verdict.summary()}"
         )
     case.reveal()
-    source = ReportSource(case, case.record, template or case.workspace.cases.template(), verdict)
+    record = case.record
+    verdict.entries = len(record.entries)  # With the entry on this reading, if there is one.
+    source = ReportSource(case, record, template or case.workspace.cases.template(), verdict)
     with fonts():
         pages = statement.statement(source)
         appendix.add_opening(pages, source, progress)

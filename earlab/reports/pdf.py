@@ -6,6 +6,7 @@ So the pages are the same on every system, whatever its screen and its fonts.
 
 import html
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -35,6 +36,8 @@ WIDTH, HEIGHT = 980, 1470  # Of the text.
 _DPI, _FOOTER, _GAP = 144, 44, 16
 _LEAST_ROWS, _MOST_ROWS = 3, 80  # Of a table, on one page.
 _KEPT_WHOLE = 0.45  # The share of a page up to which a group moves on, sooner than be split.
+_OVERRIDES = re.compile("[\u202a-\u202e\u2066-\u2069]")  # They would turn round all that follows.
+_END_OF_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufefc](?=[):;\n]|$)")
 _FAMILY = "DejaVu Sans"
 _STYLE = """
 p, li { margin-top: 4px; margin-bottom: 4px; }
@@ -58,12 +61,13 @@ class Html(str):
 
 def text(*parts: object) -> Html:
     """Join parts, keeping users' text as text, with its line breaks."""
-    return Html(
-        "".join(
-            part if isinstance(part, Html) else html.escape(str(part)).replace("\n", "<br>")
-            for part in parts
-        )
-    )
+    return Html("".join(part if isinstance(part, Html) else _escaped(str(part)) for part in parts))
+
+
+def _escaped(words: str) -> str:
+    # Without the mark, numbers that follow Arabic or Hebrew would be set in reverse order.
+    words = _END_OF_RIGHT_TO_LEFT.sub("\\g<0>\N{LEFT-TO-RIGHT MARK}", _OVERRIDES.sub("", words))
+    return html.escape(words).replace("\n", "<br>")
 
 
 def tag(name: str, *parts: object) -> Html:

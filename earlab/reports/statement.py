@@ -94,7 +94,7 @@ def _add_statement(pages: Pages, source: ReportSource, room: _Room) -> None:
     _add_letterhead(pages, source)
     request = _short(record.about.get("request") or "No request was recorded.", room)
     pages.add(section("The request"), tag("p", request))
-    pages.add(section("What was examined"), _list(_material(record), room))
+    pages.add(section("The material"), _list(_material(record), room))
     propositions = [f"Same person. {template.same}", f"Different people. {template.different}"]
     pages.add(section("The two propositions"), tag("ul", *(tag("li", x) for x in propositions)))
     pages.add(section("The findings"), tag("p", _TWO_SCALES))
@@ -227,6 +227,10 @@ def cautions(source: ReportSource) -> list[str]:
     lines += [f"Disclosed by {name}: {words}" for name, words in record.disclosures]
     if waiting := [pair for pair in record.pairs() if not record.examiners(pair)]:
         lines.append(f"Not compared: {', '.join(' with '.join(pair) for pair in waiting)}.")
+    paired = {x.label for pair in record.pairs() for side in pair for x in record.pictures(side)}
+    pictures = (x for role in ROLES for side in record.sides(role) for x in record.pictures(side))
+    if paired and (unused := [x.label for x in pictures if x.label not in paired]):
+        lines.append(f"In no comparison: {', '.join(unused)}.")
     if gone := [x.label for x in record.exhibits.values() if x.withdrawn is not None]:
         lines.append(f"Withdrawn, for reasons that the appendix gives: {', '.join(gone)}.")
     if copies := [x.label for x in record.exhibits.values() if x.stand_in]:

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -44,7 +44,10 @@ def import_bundle(cases: "Cases", bundle: Bundle, operator: str, progress: Progr
     record, store = bundle.record, cases.workspace.store
     hashes = {entry.hash for entry in record.entries}
     for name in cases.names() if record.is_blind_copy else ():
-        if cases.open(name).record.sent & hashes:
+        sent = set[str]()
+        with suppress(EarLabError):  # Another case's damaged log is for `verify` to report.
+            sent = cases.open(name).record.sent
+        if sent & hashes:
             return _merge(cases.open(name, operator), bundle)
     _continued(cases, bundle, operator)  # A refusal comes before any copying.
     with ExitStack() as cleanup:

@@ -32,6 +32,12 @@ from earlab.workspace.cases.record import CaseRecord
 from earlab.workspace.cases.views import View
 from earlab.workspace.cases.worksheet import NOT_VISIBLE, conclusion_level
 
+_SAW_SCORE_IN_0_1_0 = (
+    "its score against Q1 were seen before the case was opened.",
+    "which shows names and scores, before the blind review.",
+)
+"""How that version's window disclosed it."""
+
 
 class _Entry(NamedTuple):
     """An entry with its details parsed. A verifier's merged entry has the time of their own log."""
@@ -135,7 +141,7 @@ def _population(record: CaseRecord, entry: _Entry) -> None:
 
 def _disclose(record: CaseRecord, entry: _Entry) -> None:
     record.disclosures.append((entry.operator, entry.details["text"]))
-    if entry.details.get("saw_score"):
+    if entry.details.get("saw_score") or entry.details["text"].endswith(_SAW_SCORE_IN_0_1_0):
         record.saw_score.add(entry.operator)
 
 

@@ -10,7 +10,7 @@ from earlab.workspace.formats.manifest import read_manifest
 if TYPE_CHECKING:
     from earlab.workspace.cases.cases import Cases
 
-SAMPLE_CASE = "Sample case"
+SAMPLE_CASE = "Sample: two suspects"
 SUSPECTS = ("R03", "R07")
 _VIEWS = ("left", "left-turned", "right")
 _REQUEST = "Two people pass in the corridor. Is the one who walks to the left R03, or R07?"
@@ -22,7 +22,7 @@ def open_sample(cases: "Cases", operator: str, progress: Progress) -> Case:
     if not cases.find(SAMPLE_CASE):
         cases.create(SAMPLE_CASE, operator, _REQUEST, "All pictures are rendered.")
     case, folder = cases.open(SAMPLE_CASE, operator), shipped("sample_data")
-    if case.record.population or case.record.about.get("request") != _REQUEST:
+    if case.record.population_chosen:
         return case
     present = {exhibit.name for exhibit in case.record.exhibits.values()}
     if "two-people.mp4" not in present:

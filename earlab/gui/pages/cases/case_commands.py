@@ -53,6 +53,7 @@ class CaseCommands:
         self._parent, self._session, self._app_state = parent, session, session.app_state
         self.examiners: list[str] = []
         self.taken: list[str] = []
+        self._identified = False
 
     @property
     def operator(self) -> str:
@@ -61,6 +62,8 @@ class CaseCommands:
 
     def open_named(self, name: str) -> None:
         """Turn to a case, as the present examiner."""
+        if not self._identify():
+            return
         cases, operator = self._app_state.workspace.cases, self.operator
         self._session.open(lambda _: cases.open(name, operator))
 
@@ -87,14 +90,18 @@ class CaseCommands:
             return "That name is taken." if taken.find(given["name"]) else ""
 
         if given := forms.ask(self._parent, "New case", "Open the case", fields, "", problem):
-            settings().setValue("examiner", given["operator"])
+            self._work_as(given["operator"])
             make = create or (lambda details, _: cases.create(*details))
             details = CaseDetails(**given)
             self._session.open(lambda progress: make(details, progress), then, "Opening the case")
 
     def become(self, examiner: str) -> None:
         """Go on as another examiner, at the same pair, with that examiner's own findings."""
-        settings().setValue("examiner", examiner)
+        if examiner != self._session.examiner and examiner in self._session.record.last_finding:
+            detail = "Their findings will be shown, and what you enter will be logged as theirs."
+            if not dialogs.confirm(self._parent, f"Are you {examiner}?", "I am", detail):
+                return
+        self._work_as(examiner)
         if case := self._session.case:
             self.open_named(case.name)
 
@@ -155,16 +162,17 @@ class CaseCommands:
 
     def import_file(self, path: Path | None = None) -> None:
         """Take in a case, or a verifier's work on one, and turn to it."""
+        path = path or dialogs.open_file(self._parent, "Import a case", _CASE_FILES)
+        if not (path and self._identify()):
+            return
         cases, operator = self._app_state.workspace.cases, self.operator
 
         def work(progress: Progress) -> Case:
-            assert path
             imported = cases.import_case(path, operator, progress)
             self._app_state.messages.info(imported.summary())
             return imported.case
 
-        if path := path or dialogs.open_file(self._parent, "Import a case", _CASE_FILES):
-            self._session.open(work, title="Importing")
+        self._session.open(work, title="Importing")
 
     def check(self) -> None:
         """Check the exhibits and the log, and replay the processing."""
@@ -198,6 +206,19 @@ class CaseCommands:
         """Take the template from a file, such as one that the whole lab shares."""
         if path := dialogs.open_file(self._parent, "Report template", "Templates (*.toml)"):
             self._store_template(lambda: read_template(path))
+
+    def _identify(self) -> bool:
+        """Ask once who is working, so that a verifier never opens on the last user's findings."""
+        if not self._identified:
+            name = Field("Examiner", self.operator, required=True, suggestions=self.examiners)
+            advice = "You see only your own findings, and your steps are logged under this name."
+            if given := forms.ask(self._parent, "Who is working?", "Go on", {"name": name}, advice):
+                self._work_as(given["name"])
+        return self._identified
+
+    def _work_as(self, examiner: str) -> None:
+        settings().setValue("examiner", examiner)
+        self._identified = True
 
     def _ask_template(self, old: ReportTemplate) -> None:
         def edited(given: Answers) -> ReportTemplate:

@@ -113,9 +113,9 @@ class CasesPage(Page):
     def take_request(self, request: Request) -> None:
         self.review.abandon()
         if isinstance(request, CaseFileRequest):
-            for path in request.paths:
-                self.commands.import_file(path)
-        else:  # The dialog needs the names that are taken.
+            for path in request.paths:  # The dialogs need the names that are in use.
+                self._read_lists(partial(self.commands.import_file, path))
+        else:
             self._read_lists(partial(self._new_case_from, request))
 
     def workspace_changed(self) -> None:

@@ -211,6 +211,20 @@ def test_another_examiner_gets_the_same_pair_and_none_of_the_findings(user):
     assert user.view.pair.sides[1].name == "R3"
 
 
+def test_a_verifier_does_not_stumble_on_the_last_users_findings(workspace, start):
+    case = workspace.cases.create("7", "First")
+    case.add(PROBE.image, "questioned", person="the visitor")
+    case.examine("P1").describe("Quality", "fair")
+    user = start()
+    user.answers, user.agrees = {"name": "Second"}, False
+    user.click_line(table := user.page.case_list.table, table.topLevelItem(0))
+    user.pick(user.page.examiner, "First")
+    assert (
+        user.asked[0].startswith("Are you First?") and user.page.examiner.currentText() == "Second"
+    )
+    assert user.view.worksheet.rows.topLevelItem(0).text(1) == ""
+
+
 def test_the_window_asks_before_it_records_a_thin_opinion(user):
     user.view.worksheet.go_to(20)
     user.press("Similar")
