@@ -29,7 +29,7 @@ def check_edit(workspace, n):
 
 def import_(workspace, n):
     file = workspace.folder.parent / "labels.csv"
-    write_manifest(file, [replace(sample, subject=str(n)) for sample in SAMPLES])
+    write_manifest(file, [replace(sample, subject=str(n)) for sample in SAMPLES], force=True)
     import_labels(workspace.labels, file, replace=True)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QMainWindow, QSplitter, QTabWidget, QWidget
+from PySide6.QtWidgets import QFrame, QMainWindow, QSplitter, QStackedWidget, QTabBar, QWidget
 
 from earlab.core.errors import EarLabError
 from earlab.core.progress import Progress, Step
@@ -21,7 +21,7 @@ from earlab.gui.state.jobs import JobBar
 from earlab.gui.state.messages import Banner
 from earlab.gui.state.opening import FileCommands
 from earlab.gui.widgets.actions import SEPARATOR, Action, HelpSheet, Menus
-from earlab.gui.widgets.basic import ElidedLabel, column, panel
+from earlab.gui.widgets.basic import ElidedLabel, column, panel, row
 from earlab.gui.widgets.theme import GAP, Scheme, apply_theme, settings
 from earlab.workspace import Workspace
 
@@ -49,15 +49,18 @@ class MainWindow(QMainWindow):
         self.app_state = app_state = AppState(workspace, self.open_page)
         self.opener, self.menus = FileCommands(self, app_state), Menus(self)
         self.sidebar, self.banner = Sidebar(app_state), Banner(app_state.messages)
-        self.job_bar, self.tabs = JobBar(app_state.jobs), QTabWidget()
+        self.job_bar, self.tabs = JobBar(app_state.jobs), QTabBar(expanding=False, drawBase=False)
+        self.tabs.setAccessibleName("Pages")
+        self._holders = QStackedWidget()
         self.pages: dict[str, Page] = {}
         self._front: Page | None = None
         self._missed: dict[Page, set[str]] = {}
         for name in PAGES:
-            self.tabs.addTab(panel(column()), name)
+            self.tabs.addTab(name)
+            self._holders.addWidget(panel(column()))
         self._splitter = QSplitter(handleWidth=1, childrenCollapsible=False)
         self._splitter.addWidget(self.sidebar)
-        self._splitter.addWidget(panel(column((self.tabs, 1), self.banner, gap=0)))
+        self._splitter.addWidget(panel(column((self._holders, 1), self.banner, gap=0)))
         self._splitter.setStretchFactor(1, 1)
         self._splitter.setSizes([220, 1100])
         self.welcome = Welcome(
@@ -68,7 +71,11 @@ class MainWindow(QMainWindow):
             }
         )
         self.manual: ManualWindow | None = None
-        self.setCentralWidget(panel(column(self.welcome, (self._splitter, 1), gap=0)))
+        # The tabs lie above the list, so that they stay in place when a page hides it.
+        tab_strip = QFrame()
+        tab_strip.setObjectName("pages")
+        tab_strip.setLayout(row(self.tabs, None))
+        self.setCentralWidget(panel(column(self.welcome, tab_strip, (self._splitter, 1), gap=0)))
         self._place = ElidedLabel(tone="muted")
         self._place.setContentsMargins(GAP // 2, 0, 0, 0)
         self.statusBar().addWidget(self._place, 1)
@@ -98,7 +105,7 @@ class MainWindow(QMainWindow):
         if name not in self.pages:
             self.pages[name] = _page_class(name)(self.app_state)
             self._missed[self.pages[name]] = set(_CHANGES)
-            holder = self.tabs.widget(PAGES.index(name))
+            holder = self._holders.widget(PAGES.index(name))
             if holder and (layout := holder.layout()):
                 layout.addWidget(self.pages[name])
             self.pages[name].show()
@@ -107,9 +114,10 @@ class MainWindow(QMainWindow):
             self._leave()
             self._front = page
             self.tabs.setCurrentIndex(PAGES.index(name))
+            self._holders.setCurrentIndex(PAGES.index(name))
             self.menus.fill(self._action_table(page))
             self._tell("activated")
-            if not self.tabs.tabBar().hasFocus():
+            if not self.tabs.hasFocus():
                 page.setFocus()
         return page
 

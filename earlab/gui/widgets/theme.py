@@ -125,6 +125,7 @@ QLabel[tone="good"] {{ color: {good}; }}
 QLabel[tone="warning"] {{ color: {warning}; }}
 QLabel[tone="error"] {{ color: {error}; }}
 QLabel:disabled {{ color: {faint}; }}
+#pages {{ border: none; border-bottom: 1px solid {line}; }}
 #welcome {{ background: {selected}; border: none; border-bottom: 1px solid {line}; }}
 #banner {{ background: {base}; border: none; border-top: 1px solid {line};
     border-left: 4px solid {error}; }}
