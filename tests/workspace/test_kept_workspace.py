@@ -11,7 +11,7 @@ import pytest
 from earlab.core.geometry import Ear, dice
 from earlab.core.imaging.load import load_image
 from earlab.core.likelihood.calibration import load_calibration
-from earlab.core.match.patch.matcher import load_matcher
+from earlab.core.match import load_matcher
 from earlab.workspace import Workspace
 from earlab.workspace.gallery import Probe
 

@@ -7,7 +7,6 @@ from PySide6.QtWidgets import QHeaderView, QSpinBox
 
 from earlab.core.evaluate.challenge import LocatorComparison, challenge_locator
 from earlab.core.locate.cpr.boosting import LIMITS, CascadeSettings
-from earlab.core.match.patch.adapt import Adaptation, adapt_matcher
 from earlab.core.progress import Step
 from earlab.gui.pages.train.source import Source
 from earlab.gui.pages.train.task import FigureTable, Task, form
@@ -27,6 +26,7 @@ from earlab.gui.widgets.basic import (
 )
 from earlab.gui.widgets.plots import Plot
 from earlab.gui.widgets.theme import MARGIN, Tone
+from earlab.training.matcher.lab import Adaptation, train_matcher
 from earlab.workspace.models import Kind, Model
 
 _SETTINGS = {
@@ -94,7 +94,7 @@ class Training(Task):
         if self._kind() == "matcher":
             whole = self.whole.isChecked()
             self.run(
-                "Adapting", lambda progress: adapt_matcher(read(), whole, progress), self._adapted
+                "Training", lambda progress: train_matcher(read(), whole, progress), self._adapted
             )
             return
         numbers = {name: box.value() for name, box in self.numbers.items()}
@@ -176,9 +176,11 @@ class Training(Task):
     def _adapted(self, result: Adaptation) -> None:
         rows = [("Rank-1", f"{result.before:.1%}", f"{result.after:.1%}")]
         change = f"{100 * (result.after - result.before):+.1f} points"
-        words = f"On {result.people} people held out, rank-1 changes by {change}."
+        words = f"On {result.people} people held out, rank-1 changes by {change}. {result.note}"
         tone: Tone = "warning" if result.after < result.before else "text"
         self.trained = Trained("matcher", result.matcher, "Shipped", rows, (words, tone))
+        for problem in result.problems[:100]:
+            self.app_state.messages.error(problem)
 
     def _adopt(self) -> None:
         if self.trained:

@@ -83,7 +83,8 @@ def test_cancel_leaves_no_model(page_on, settle):
     assert window.banner.problems == []
 
 
-def test_the_matcher_is_adapted_and_adopted(page_on, settle):
+def test_the_matcher_is_adapted_and_adopted(page_on, settle, monkeypatch):
+    monkeypatch.setattr("earlab.training.matcher.lab.find_spec", lambda name: None)  # No PyTorch.
     window, page = page_on(LEFT)
     QTest.keyClick(page.training.kind, Qt.Key_Down)
     click(page.training.go)
