@@ -1,100 +1,210 @@
-"""Rebuild the shipped calibration for the shipped matcher, and validate it on AMI.
+"""The likelihood ratios' figures, with each source left out of the fit in turn.
 
-Nothing is fitted to AMI. EarVN gives separate occasions, and London changes of view. IIT Delhi is
-there as a guard: its strangers share one pose and light, and score as high as EarVN's true pairs.
+Half of a source's people are the reference population of the other half, and a withheld ratio
+counts as 1. Nothing is written.
 """
 
-from collections import defaultdict
+import random
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import perf_counter, process_time
 
 import numpy as np
 
-from benchmarks.sets import data_folder, read_set, show
+from benchmarks.sets import data_folder, each, read_set, show
 from earlab.core.arrays import Array
-from earlab.core.likelihood.calibration import Calibration, shipped_calibration_path
-from earlab.core.likelihood.fitting import CalibrationSample, fit_calibration, score_pairs
+from earlab.core.imaging.load import load_image
+from earlab.core.imaging.warp import fit_within
+from earlab.core.likelihood import sets
+from earlab.core.likelihood.evidence import EvidenceEar
+from earlab.core.likelihood.fitting import fit_model
+from earlab.core.likelihood.model import ScoreModel
+from earlab.core.likelihood.normalisation import Normaliser
 from earlab.core.likelihood.ratios import cllr
+from earlab.core.likelihood.standing_out import stand_out_threshold
+from earlab.core.likelihood.trials import CalibrationSample, Trials, TrialSets, make_trials
+from earlab.core.locate import load_locator
+from earlab.core.locate.selection import choose_among
 from earlab.core.match import load_matcher
 from earlab.core.sample import Sample
-from earlab.training.splits import is_held_out
-from earlab.workspace.cases.weighing import prepare_samples
+from earlab.training.calibration import CAUTIOUS_BOUNDS, SOURCES, describe_sources
+from earlab.workspace import Workspace
+from earlab.workspace.cases.weighing import compare, weigh
 
-_POPULATION = (
-    "the 164 people of EarVN1.0, in web photographs from separate occasions; the 125 of the IIT "
-    "Delhi set, in close-ups; and 18 of the London set, in a studio. It may not suit this case."
-)
-_STRANGERS = 24  # For each ear.
-_LEAST_PAIRS = 30  # Of one person, for a Cllr to be printed.
-# This view shows AMI's other ear. The rest are within about 30 degrees of each other.
-_OPPOSITE_VIEW = "back"
-_EVEN = 0
-
-
-def shots_of(name: str, samples: Sequence[Sample]) -> list[CalibrationSample]:
-    """Describe a set's ears as the locator finds them, without using its labels."""
-    source = {"source": name}
-    return prepare_samples(
-        [Sample(x.image, f"{name} {x.subject}", attributes=source) for x in samples]
-    )
+# The numbers of questioned and reference images, and the target for Cllr.
+_ROWS: dict[str, dict[tuple[int, int], float | str]] = {
+    "AMI": {(1, 1): 0.2, (1, 5): ""},
+    "IIT Delhi": {(1, 1): 0.2},
+    "CFP": {(1, 1): 0.8, (1, 2): ""},
+    "EarVN": {(1, 1): 0.8, (1, 10): 0.35, (5, 10): 0.15},
+}
+_ENROLLED = {"EarVN": 10, "AMI": 3}
+_MOST_PROBES = 800
 
 
-def ratios_of(calibration: Calibration, shots: Sequence[CalibrationSample]) -> dict[str, Array]:
-    """Return rows of (same person, half, ratio or NaN), by condition.
-
-    "good" holds every pair of undegraded ears, whether or not it got a ratio.
-    """
-    matcher, rng, rows = load_matcher(), np.random.default_rng(0), defaultdict(list)
-    people = np.array([int(shot.subject.split()[-1]) for shot in shots])
-    for index, shot in enumerate(shots):
-        own, half = np.flatnonzero(people == people[index]), people[index] % 2
-        others = np.flatnonzero((people != people[index]) & (people % 2 == half))
-        for other in (*own[own != index], *rng.choice(others, _STRANGERS, replace=False)):
-            for degraded, seen in enumerate(shot.versions):
-                weight = calibration.weigh(matcher, seen, shots[other].versions[0])
-                row = other in own, half, np.nan if weight.log10_lr is None else weight.log10_lr
-                if not degraded:
-                    rows["good"].append(row)
-                if weight.cell:
-                    rows[str(weight.cell.condition)].append(row)
-    return {name: np.array(found, float) for name, found in sorted(rows.items())}
+def is_even(subject: str) -> bool:
+    """Say whether a person is one of those on whom no setting was chosen."""
+    return int(subject.split()[-1]) % 2 == 0
 
 
-def cost(rows: Array, half: int | None = None) -> float:
-    """Return the Cllr of the pairs that got a ratio, or NaN if they are too few."""
-    rows = rows[np.isfinite(rows[:, 2]) & ((rows[:, 1] == half) | (half is None))]
-    same, different = (rows[rows[:, 0] == kind, 2] for kind in (1, 0))
-    return cllr(same, different) if min(len(same), len(different)) >= _LEAST_PAIRS else np.nan
+def ratios_of(model: ScoreModel, trials: Trials) -> Array:
+    """Return log10 ratios, with 0 for those that are withheld."""
+    return np.where(trials.usable, model.log10_lr(trials.scores, trials.conditions), 0)
 
 
-def show_validation(name: str, rows: dict[str, Array], found: float) -> None:
-    """Print an unseen set's figures. `found` is the share of its images with an ear found."""
-    good = rows["good"]
-    given = [found**2 * np.isfinite(good[good[:, 0] == kind, 2]).mean() for kind in (1, 0)]
-    show(f"{name}: good pairs given a ratio", "75%", "{:.1%} same, {:.1%} different".format(*given))
-    for condition, part in rows.items():
-        figures = f"{cost(part):.3f} (even half {cost(part, _EVEN):.3f})"
-        target = 0.25 if part is good else "under 1"
-        show(f"{name}: Cllr, {condition}", target, "too few" if np.isnan(cost(part)) else figures)
-    strangers = np.concatenate([x[x[:, 0] == 0, 2] for x in rows.values() if x is not good])
-    misled = f"{1000 * (strangers > 2).mean():.2f} of {len(strangers):,} pairs"
-    show(f"{name}: different people with a ratio above 100, per 1,000", 1, misled)
+def show_left_out(samples: Sequence[CalibrationSample], trials: TrialSets) -> None:
+    """Print each source's figures under a calibration that was fitted to the other three."""
+    even_people = np.array([is_even(x) for x in np.unique([x.subject for x in samples])])
+    for source, rows in _ROWS.items():
+        inside = trials.with_population.source == source
+        tested = trials.with_population[inside]
+        ratios = ratios_of(fit_model(trials.with_population[~inside])[0], tested)
+        genuine, even = tested.genuine, even_people[tested.first] & even_people[tested.second]
+        for images, target in rows.items():
+            among = (tested.images == images).all(axis=1) & ~tested.degraded
+            whole, half = (
+                cllr(ratios[x & genuine], ratios[x & ~genuine]) for x in (among, among & even)
+            )
+            withheld = (ratios[among] == 0).mean()
+            figures = f"{whole:.3f} (even {half:.3f}); {withheld:.1%} withheld"
+            show("{}: Cllr, {} against {}".format(source, *images), target, figures)
+            if (source, images) == ("AMI", (1, 5)):
+                _show_rate(
+                    "AMI: strangers under 1/10, against five",
+                    "50%",
+                    ratios < -1,
+                    among & ~genuine,
+                    even,
+                )
+        _show_rate(f"{source}: strangers above 100", "0.1%", ratios > 2, ~genuine, even)
+        single = (tested.images == 1).all(axis=1) & ~tested.degraded
+        _show_rate(
+            f"{source}: the same, one against one", "0.1%", ratios > 2, single & ~genuine, even
+        )
+        _show_rate(f"{source}: true pairs under 1/100", "1%", ratios < -2, genuine, even)
+
+        cohort = trials.with_cohort
+        ratios = ratios_of(fit_model(cohort[~inside], CAUTIOUS_BOUNDS)[0], cohort[inside])
+        cost = cllr(ratios[single & genuine], ratios[single & ~genuine])
+        show(f"{source}: Cllr with no population, 1 against 1", "", f"{cost:.3f}")
+
+
+def _show_rate(what: str, target: str, hits: Array, among: Array, even: Array) -> None:
+    figures = f"{hits[among].mean():.3%} of {among.sum():,} (even {hits[among & even].mean():.3%})"
+    show(what, target, figures)
+
+
+def show_misfits(samples: Sequence[CalibrationSample], model: ScoreModel) -> None:
+    """Print what becomes of strangers' pairs when the population is another source's."""
+    shuffled, ears = random.Random(0).sample(samples, len(samples)), {}
+    for source in SOURCES:
+        firsts = {x.subject: x.versions[0] for x in shuffled if x.source == source}
+        ears[source] = [ear for ear in firsts.values() if not ear.problem][:80]
+    for source, population in ears.items():
+        templates, looks = zip(*((x.template, x.appearance) for x in population), strict=True)
+        normaliser = Normaliser(load_matcher(), templates, np.arange(len(looks)), np.array(looks))
+        figures = []
+        for other in (name for name in ears if name != source):
+            table = normaliser.table(ears[other])
+            singles = np.eye(len(table.ears))
+            sides, strangers = (table, singles, singles), singles == 0
+            misfit = sets.misfits(*sides)[strangers]
+            ratios = model.log10_lr(sets.set_scores(*sides), sets.set_conditions(*sides))[strangers]
+            figures.append(f"{other} {misfit.mean():.0%}; {((ratios > 2) & ~misfit).mean():.2%}")
+        show(f"Population of {source}: withheld; strangers above 100", "", ", ".join(figures))
+
+
+def show_standing_out(samples: Sequence[CalibrationSample]) -> None:
+    """Print how often the right person stands out, and anybody when that person is not enrolled."""
+    matcher = load_matcher()
+    for source, count in _ENROLLED.items():
+        own = [sample for sample in samples if sample.source == source]
+        _, people = np.unique([sample.subject for sample in own], return_inverse=True)
+        places = np.array([(people[:row] == person).sum() for row, person in enumerate(people)])
+        enrolled = np.flatnonzero(places < count)
+        probes = np.random.default_rng(0).permutation(np.flatnonzero(places >= count))
+        probes = probes[:_MOST_PROBES]
+        first, second = ([own[row].versions[0].template for row in x] for x in (probes, enrolled))
+        scores = matcher.fuse(matcher.score_matrix(first, second), people[enrolled]).values
+        right, alarms = [], []
+        for row, person in zip(scores, people[probes], strict=True):
+            right.append(row.argmax() == person and _stands_out(row))
+            alarms.append(_stands_out(np.delete(row, person)))
+        even, all_probes = np.array([is_even(own[x].subject) for x in probes]), probes >= 0
+        target = "30%" if source == "EarVN" else ""
+        _show_rate(
+            f"{source}: searches that stand out rightly", target, np.array(right), all_probes, even
+        )
+        _show_rate(
+            f"{source}: the same, for people not enrolled", "1%", np.array(alarms), all_probes, even
+        )
+
+
+def _stands_out(scores: Array) -> bool:
+    leading = np.sort(scores)[::-1]
+    return bool(leading[0] > stand_out_threshold(leading, len(leading)))
+
+
+def show_shrinking(data: Path, workspace: Workspace) -> None:
+    """Print how far the shipped ratio rises while the score falls, as photos shrink by 4%."""
+    rows = read_set(data, "ami")
+    workspace.populations.freeze([x for x in rows if not is_even(x.subject or "1")][::3], "AMI")
+    views = {(x.subject, x.attributes["view"]): x for x in rows}
+    people = sorted({x.subject for x in rows if x.subject and is_even(x.subject)})[:6]
+    pairs = [(views[x, "front"], views[x, "right"]) for x in people]
+    pairs += [(views[x, "front"], views[y, "up"]) for x, y in pairwise(people)]
+    for name, lender in (("with", workspace), ("without", None)):
+        rises = np.concatenate(each(partial(_rises, lender), pairs))
+        figures = (
+            f"{rises.max():.2f}x at most, {np.percentile(rises, 99):.2f}x in 99% of {len(rises)}"
+        )
+        show(f"AMI: rise in the ratio while the score falls, {name} a population", "1.3x", figures)
+
+
+def _rises(workspace: Workspace | None, pair: tuple[Sample, Sample]) -> Array:
+    photo, other = (load_image(sample.image) for sample in pair)
+    locator, results = load_locator(), []
+    reference = [EvidenceEar(other, locator.locate(other)[0])]
+    for longest in 320 * 0.96 ** np.arange(56):
+        small = fit_within(photo, round(longest))
+        if ear := choose_among(locator.locate(small)).ear:
+            results.append(weigh(workspace, [EvidenceEar(small, ear)], reference))
+    rises = [
+        10 ** (after.log10_lr - before.log10_lr)
+        for before, after in pairwise(results)
+        if before.log10_lr is not None and after.log10_lr is not None
+        if (after.score or 0) < (before.score or 0)
+    ]
+    return np.array(rises)
+
+
+def show_time(data: Path, workspace: Workspace) -> None:
+    """Print the time of five files against five, once a population of 500 is loaded."""
+    rows = [replace(x, ellipse=None, side=None) for x in read_set(data, "ami")]
+    workspace.populations.freeze(rows[14:], "AMI")
+    times = []
+    for _ in range(6):
+        began = perf_counter(), process_time()
+        compare(rows[:5], rows[7:12], workspace)
+        times.append((perf_counter() - began[0], process_time() - began[1]))
+    figures = "{:.2f} s ({:.2f} s of CPU)".format(*np.median(times[1:], axis=0))
+    show("Five images against five, with 500 in the population", "0.3 s", figures)
 
 
 def main(data: Path) -> None:
-    """Write the calibration, and print its own validation and that on AMI."""
-    sets = {name: read_set(data, name) for name in ("earvn", "iitd/raw", "london")}
-    sets["london"] = [
-        x for x in sets["london"] if is_held_out(x) and x.attributes["view"] != "front"
-    ]
-    shots, matcher = [shot for each in sets.items() for shot in shots_of(*each)], load_matcher()
-    calibration = fit_calibration(score_pairs(shots, matcher), matcher, _POPULATION)
-    calibration.save(shipped_calibration_path())
-    print(f"Matcher {matcher.id}; {_POPULATION}", *calibration.table(), sep="\n")
-
-    rows = [row for row in read_set(data, "ami") if row.attributes["view"] != _OPPOSITE_VIEW]
-    ami = shots_of("ami", rows)
-    show_validation("AMI", ratios_of(calibration, ami), len(ami) / len(rows))
+    """Print the whole table."""
+    samples = describe_sources(data)
+    trials = make_trials(samples, load_matcher())
+    show_left_out(samples, trials)
+    show_misfits(samples, fit_model(trials.with_population)[0])
+    show_standing_out(samples)
+    with TemporaryDirectory() as folder, Workspace(folder) as workspace:
+        show_shrinking(data, workspace)
+        show_time(data, workspace)
 
 
 if __name__ == "__main__":

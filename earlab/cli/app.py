@@ -40,6 +40,7 @@ COMMANDS = {
     ],
     "Case work": [
         ("compare", "ratios:compare", "Score two ears, with a likelihood ratio where it is valid."),
+        ("population", "ratios:population", "Freeze the reference population for those ratios."),
         ("calibrate", "ratios:calibrate", "Calibrate likelihood ratios on a lab's own images."),
         ("case new", "cases:new", "Open a new case."),
         ("case add", "cases:add", "Copy images or clips into a case."),

@@ -1,36 +1,33 @@
 """A workspace's reference populations. Each is one file in ``populations/``, named by its hash."""
 
 import hashlib
-import os
+import json
 import re
-from collections.abc import Callable, Iterable
+import threading
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
+import numpy as np
+
+from earlab.core.arrays import Array
 from earlab.core.errors import EarLabError, FileError
 from earlab.core.files import PathLike, write_atomically
-from earlab.core.imaging.load import load_image
-from earlab.core.likelihood.population import (
-    LEAST_PEOPLE,
-    MAX_BYTES,
-    Population,
-    PopulationEar,
-)
-from earlab.core.locate.selection import select_ear
+from earlab.core.likelihood.normalisation import DescribedPopulation
+from earlab.core.likelihood.population import LEAST_PEOPLE, MAX_BYTES, Population
+from earlab.core.match import Template, WorkspaceMatcher
+from earlab.core.modelfile import checked, model_bytes, read_model
 from earlab.core.progress import Progress, silent
 from earlab.core.sample import Sample
 from earlab.core.wording import counted
-from earlab.workspace.images import digest_file
+from earlab.workspace.population_sources import Skipped, gather_ears
 
 if TYPE_CHECKING:
     from earlab.workspace import Workspace
 
-Skipped = Callable[[Sample, EarLabError], object]
-"""Hears of each image that could not be used, and why."""
-
-Row = TypeVar("Row")
-
+_TEMPLATES = "population templates"
 _SETTING = "population"
 _ID = re.compile(r"[0-9a-f]{64}")
 
@@ -41,6 +38,8 @@ class Populations:
     def __init__(self, workspace: "Workspace") -> None:
         self._workspace, self._store = workspace, workspace.store
         self._folder = workspace.folder / "populations"
+        self._lock = threading.Lock()
+        self._described: tuple[tuple[str, str], DescribedPopulation] | None = None
 
     def current_id(self) -> str | None:
         """Return the hash of the population in use, without reading its file."""
@@ -87,7 +86,7 @@ class Populations:
         """
         if not (description := " ".join(description.split())):
             raise EarLabError("say who the people are: the description is shown with every ratio")
-        ears = _gather(self._workspace, source, progress, skipped)
+        ears = gather_ears(self._workspace, source, progress, skipped)
         if (people := len({ear.subject for ear in ears})) < LEAST_PEOPLE:
             raise EarLabError(
                 f"a reference population needs the ears of {LEAST_PEOPLE} or more people, "
@@ -95,6 +94,7 @@ class Populations:
             )
         population = Population.freeze(description, ears)
         self.keep(population)
+        self.described(population, self._workspace.matcher(), progress)
         if adopt:
             self.adopt(population)
         return population
@@ -110,6 +110,34 @@ class Populations:
         if population and not self._file(population.id).is_file():
             self.keep(population)
         self._store.set_setting(_SETTING, population.id if population else None)
+
+    def described(
+        self, population: Population, matcher: WorkspaceMatcher, progress: Progress = silent
+    ) -> DescribedPopulation:
+        """Return a population as a matcher sees it. Its templates are only a cache."""
+        key = population.id, matcher.id
+        with self._lock:
+            if self._described and self._described[0] == key:
+                return self._described[1]
+            path = self._folder / f"{population.id}-{matcher.id}.npz"
+            if not (described := _read_templates(path, matcher, population)):
+                described = DescribedPopulation.describe(matcher, population, progress)
+                if not self._store.read_only and self._file(population.id).is_file():
+                    with suppress(FileError):
+                        write_atomically(path, _templates_bytes(described))
+            self._described = key, described
+            return described
+
+    def known_as(self, parties: Iterable[str]) -> set[str]:
+        """Add, to names and photos' hashes, the others that the gallery has of those people."""
+        parties = set(parties)
+        rows = self._store.rows(
+            "SELECT subject, sha256 FROM gallery WHERE subject IN (SELECT value FROM json_each(:p))"
+            " OR subject IN"
+            " (SELECT subject FROM gallery WHERE sha256 IN (SELECT value FROM json_each(:p)))",
+            {"p": json.dumps(list(parties))},
+        )
+        return parties.union(*rows)
 
     def remove_subjects(self, parties: Iterable[str]) -> list[str]:
         """Take people out of every population for good, and say what was done.
@@ -132,13 +160,15 @@ class Populations:
             if population and (places := population.places_of(parties)):
                 notes.append(self._remove(population, places))
         _read.cache_clear()
+        self._described = None
         return notes
 
     def _remove(self, population: Population, places: set[int]) -> str:
         gone = {population.subjects[place] for place in places}
+        people = counted(len(gone), "deleted person", "deleted people")
         note = (
-            f"The reference population {population.id[:16]} held {counted(len(gone), 'person', 'people')} "
-            "of them and was deleted, so ratios that rest on it can no longer be replayed here."
+            f"The reference population {population.id[:16]} held {people} and has been removed, so "
+            "ratios that rest on it can no longer be replayed here."
         )
         if population.id == self.current_id():
             rest = [ear for ear in population.ears if ear.subject not in gone]
@@ -176,19 +206,21 @@ def _read(path: Path, modified_ns: int, size: int) -> Population:
         raise FileError(path, str(error)) from error
 
 
-def _gather(
-    workspace: "Workspace",
-    source: PathLike | Iterable[Sample] | None,
-    progress: Progress,
-    skipped: Skipped | None,
-) -> list[PopulationEar]:
-    from earlab.workspace.datasets import read_samples
+def _read_templates(
+    path: Path, matcher: WorkspaceMatcher, population: Population
+) -> DescribedPopulation | None:
+    def build(arrays: Mapping[str, Array]) -> DescribedPopulation:
+        templates = [Template.from_bytes(row.tobytes()) for row in arrays["templates"]]
+        appearances = checked(arrays, "appearances", len(population.ears), None)
+        return DescribedPopulation(matcher, population, templates, appearances)
 
-    samples = read_samples(source) if isinstance(source, str | os.PathLike) else list(source or ())
-    ears = []
-    for sample in samples:
-        image = load_image(sample.image)
-        if ear := select_ear(sample, image, workspace.locator()).ear:
-            sha256 = digest_file(sample.image).sha256
-            ears.append(PopulationEar.cut(sample.subject or sample.image.name, sha256, image, ear))
-    return ears
+    try:
+        return read_model(path, _TEMPLATES, build)
+    except FileError:
+        return None
+
+
+def _templates_bytes(described: DescribedPopulation) -> bytes:
+    rows = [np.frombuffer(template.to_bytes(), np.uint8) for template in described.templates]
+    arrays = {"templates": np.array(rows), "appearances": described.appearances}
+    return model_bytes(_TEMPLATES, arrays)

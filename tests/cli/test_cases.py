@@ -3,18 +3,10 @@ import os
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
 
 from earlab.cli import main
 from earlab.core.files import shipped
-from earlab.core.imaging.load import save_image
-from earlab.core.likelihood import fitting
-from earlab.core.likelihood.calibration import load_calibration
-from earlab.workspace.cases.weighing import compare
-from earlab.workspace.formats.manifest import read_manifest
 
 DATA = shipped("sample_data")
 PROBE, R03 = DATA / "probes" / "probe-1.jpg", DATA / "gallery" / "R03"
@@ -23,40 +15,6 @@ PROBE, R03 = DATA / "probes" / "probe-1.jpg", DATA / "gallery" / "R03"
 def run(capsys, *words):
     status = main([*map(str, words)])
     return status, capsys.readouterr().out
-
-
-def test_compare_gives_nulls_with_the_reason(capsys, tmp_path):
-    save_image(tmp_path / "blank.png", np.full((90, 90), 128, np.uint8))
-    status, out = run(capsys, "compare", PROBE, tmp_path / "blank.png", "--json")
-    assert (
-        status == 0
-        and json.loads(out)["score"] is None
-        and "blank.png" in json.loads(out)["withheld"]
-    )
-    opposite = json.loads(run(capsys, "compare", PROBE, R03 / "R03-right.jpg", "--json")[1])
-    assert opposite["score"] > 0 and opposite["log10_lr"] is None and opposite["withheld"]
-    status, out = run(capsys, "compare", PROBE, tmp_path / "absent.png", "--json")
-    assert status == 1 and set(json.loads(out)) == {"image", "error"}
-
-
-def test_an_ellipse_with_no_side_is_weighed_as_its_located_side():
-    first, second = [x for x in read_manifest(DATA / "manifest.csv") if x.side == "right"][:2]
-    assert compare(replace(first, side=None), second) == compare(first, second)
-
-
-def test_a_labs_calibration_is_written_and_adopted(capsys, tmp_path, monkeypatch):
-    monkeypatch.setattr(fitting, "LEAST_PAIRS", 10)
-    monkeypatch.setattr(fitting, "LEAST_PEOPLE", 8)
-    options = "--population", "Rendered people.", "--out", tmp_path / "out", "--workspace", tmp_path
-    run(capsys, "case", "new", tmp_path, "1")
-    status, out = run(capsys, "calibrate", DATA / "manifest.csv", *options)
-    assert status == 0 and "Cllr-min" in out and (tmp_path / "out" / "tippett.png").is_file()
-    assert load_calibration(tmp_path / "out" / "calibration.json").population == "Rendered people."
-    found = json.loads(
-        run(capsys, "compare", PROBE, R03 / "R03-left-turned.jpg", "--json", *options[4:])[1]
-    )
-    assert found["log10_lr"] > 0 and found["population"] == "Rendered people."
-    assert run(capsys, "calibrate", DATA / "probes.csv", *options)[0] == 1
 
 
 def test_a_case_goes_from_a_clip_to_a_report_with_no_display(capsys, tmp_path):

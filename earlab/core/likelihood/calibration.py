@@ -1,250 +1,152 @@
-"""A calibration: which pairs of ears get a likelihood ratio, and what it is."""
+"""A calibration: the fitted numbers that turn one matcher's scores into ratios, and its file."""
 
+import hashlib
 import json
-import math
-from dataclasses import asdict, dataclass, fields
-from functools import cache
+from dataclasses import asdict, dataclass
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple, Self
 
-import numpy as np
-
-from earlab.core.arrays import Image
 from earlab.core.errors import EarLabError, FileError
-from earlab.core.files import PathLike, shipped, write_atomically
-from earlab.core.geometry import Ear, Side
-from earlab.core.likelihood.ratios import LogisticCalibration, in_words, rounded
-from earlab.core.match import Template, WorkspaceMatcher
-from earlab.core.quality import detail_px
+from earlab.core.files import PathLike, shipped
+from earlab.core.likelihood.banded import BandedCalibration, read_band
+from earlab.core.likelihood.fitting import WIDEST, Bounds, fit_model
+from earlab.core.likelihood.model import ScoreModel
+from earlab.core.likelihood.trials import TrialSets
+from earlab.core.likelihood.validation import ConditionRecord, record_conditions
+from earlab.core.outputs import write_output
 
-FORMAT = 1
-SIZES_PX = (96, 48, 24)  # The least height of each band.
-# Turning the head narrows the ellipse, so views are told apart by the log ratio of its aspects.
-VIEWS = {"similar": 0.25, "different": 0.6}
-NARROWEST = 0.33  # A narrower ellipse is an ear seen edge on.
-TIPPETT_AT = np.linspace(-4, 4, 41)
-_COLUMNS = "{:<32}{:>7}{:>8}{:>11}{:>7}{:>7}{:>10}{:>14}"
+FORMAT = 2
 _MAX_FILE_BYTES = 1_000_000
+_COLUMNS = "{:<34}{:>7}{:>8}{:>11}{:>7}{:>15}{:>10}{:>15}"
 
 
-class EarObservation(NamedTuple):
-    """One ear, as a comparison needs it. `pixels` is its height in original pixels, less blur."""
-
-    template: Template
-    side: Side | None
-    pixels: float
-    aspect: float
-
-
-def observe_ear(
-    matcher: WorkspaceMatcher, image: Image, ear: Ear, enlarged: float = 1.0
-) -> EarObservation:
-    """Describe an ear in an image that is `enlarged` times as tall as it was recorded."""
-    pixels = min(2 * ear.semi_major / enlarged, detail_px(image, ear))
-    return EarObservation(
-        matcher.template(image, ear), ear.side, pixels, ear.semi_minor / ear.semi_major
-    )
-
-
-class Condition(NamedTuple):
-    """The band of the smaller ear's size, and how the two views differ."""
-
-    size_px: int
-    view: str
-
-    def __str__(self) -> str:
-        above = [size for size in SIZES_PX if size > self.size_px]
-        size = f"{self.size_px} to {min(above)} px" if above else f"{self.size_px} px or more"
-        return f"{size}, {self.view} views"
-
-
-def condition_of(first: EarObservation, second: EarObservation) -> Condition | str:
-    """Return a pair's condition, or the reason that it has none."""
-    if not (first.side and second.side):
-        return "the side of an ear is not known"
-    if first.side != second.side:
-        return "these are opposite ears, and a person's two ears differ"
-    if (pixels := min(first.pixels, second.pixels)) < SIZES_PX[-1]:
-        return (
-            f"an ear is too small or blurred: it holds about {int(pixels)} px of detail from top "
-            f"to lobe, and {SIZES_PX[-1]} are needed"
-        )
-    if min(first.aspect, second.aspect) < NARROWEST:
-        return "an ear is seen nearly edge on"
-    turn = abs(math.log(first.aspect / second.aspect))
-    if (view := next((name for name, most in VIEWS.items() if turn <= most), None)) is None:
-        return "the two views differ by more than any that were validated"
-    return Condition(next(size for size in SIZES_PX if pixels >= size), view)
-
-
-@dataclass(frozen=True, slots=True)
-class ConditionCalibration:
-    """One condition's fit and bounds, with its validation on people left out of the fit."""
-
-    condition: Condition
-    line: LogisticCalibration
-    bounds: tuple[float, float]
-    people: int
-    genuine_pairs: int
-    impostor_pairs: int
-    cllr: float
-    worst_cllr: float  # That of the hardest source of images.
-    cllr_min: float
-    misleading_genuine: float  # The share of genuine pairs with a ratio below 1.
-    misleading_impostor: float
-    tippett_genuine: tuple[float, ...]  # Shares at or above `TIPPETT_AT`.
-    tippett_impostor: tuple[float, ...]
-
-    @property
-    def valid(self) -> bool:
-        """Whether its ratios were better than saying nothing."""
-        return max(self.cllr, self.worst_cllr) < 1 and self.bounds[0] < self.bounds[1]
-
-    @classmethod
-    def from_json(cls, values: dict[str, Any]) -> Self:
-        """Return the cell that `dataclasses.asdict` and JSON stored."""
-        (size, view), (slope, offset, penalised) = values["condition"], values["line"]
-        line, (low, high) = (
-            LogisticCalibration(float(slope), float(offset), bool(penalised)),
-            values["bounds"],
-        )
-        if not (0 < line.slope < 1e9 and abs(line.offset) < 1e9 and -99 < low <= 0 <= high < 99):
-            raise ValueError("a slope or a bound is impossible")
-        parts: dict[str, Any] = {
-            item.name: item.type(values[item.name])
-            for item in fields(cls)
-            if isinstance(item.type, type) and item.type in (int, float)
-        }
-        for name in ("tippett_genuine", "tippett_impostor"):
-            parts[name] = tuple(np.array(values[name], float).reshape(len(TIPPETT_AT)).tolist())
-        return cls(Condition(int(size), str(view)), line, (float(low), float(high)), **parts)
-
-
-@dataclass(frozen=True, slots=True)
-class LikelihoodRatio:
-    """What a comparison found: a ratio with what it rests on, or why there is none."""
-
-    score: float | None
-    log10_lr: float | None = None
-    withheld: str | None = None
-    clipped: bool = False
-    population: str | None = None
-    cell: ConditionCalibration | None = None
-
-    def sentences(self) -> list[str]:
-        """Return the finding in words. A ratio never goes without its population."""
-        if self.log10_lr is None or self.cell is None:
-            return [
-                f"No likelihood ratio is given: {self.withheld}.",
-                "This is not a ratio of 1: the score's weight is unknown.",
-            ]
-        low, high = (rounded(10**bound) for bound in self.cell.bounds)
-        clip = f"The ratio is clipped: validation supports only {low} to {high}."
-        worst = self.cell.worst_cllr
-        hardest = f", and {worst:.2f} on the hardest source" if worst > self.cell.cllr else ""
-        return [
-            in_words(self.log10_lr),
-            *([clip] if self.clipped else []),
-            f"Population: {self.population}",
-            f"Condition: {self.cell.condition}, allowing for blur; Cllr {self.cell.cllr:.2f} on "
-            f"{self.cell.people:,} people, each left out of the fit{hardest}.",
-        ]
-
-    @classmethod
-    def from_json(cls, values: dict[str, Any]) -> Self:
-        """Return the weight that `dataclasses.asdict` and JSON stored."""
-        cell: Any = values["cell"] and ConditionCalibration.from_json(values["cell"])
-        return cls(**values | {"cell": cell})
-
-
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, repr=False)
 class Calibration:
-    """Fitted numbers that turn one matcher's scores into ratios, for one population."""
+    """Fitted numbers that turn one matcher's scores into ratios, with their validation.
+
+    Attributes
+    ----------
+    matcher : str
+        The id of the matcher.
+    population : str
+        The people on whom it was fitted and validated.
+    with_population : ScoreModel
+        For scores that were normalised against a reference population.
+    with_cohort : ScoreModel
+        For the matcher's own scores, where there is no reference population.
+    record, cohort_record : tuple of ConditionRecord
+        How each of the two did on people who were left out of the fit.
+    """
 
     matcher: str
     population: str
-    cells: tuple[ConditionCalibration, ...]
+    with_population: ScoreModel
+    with_cohort: ScoreModel
+    record: tuple[ConditionRecord, ...]
+    cohort_record: tuple[ConditionRecord, ...]
 
-    def weigh(
-        self, matcher: WorkspaceMatcher, questioned: EarObservation, reference: EarObservation
-    ) -> LikelihoodRatio:
-        """Score two ears, and give the ratio if their condition is validated."""
-        score = float(matcher.scores(questioned.template, [reference.template])[0])
-        if matcher.id != self.matcher:
-            reason = "the calibration was made for another matcher; make one with earlab calibrate"
-            return LikelihoodRatio(score, withheld=reason)
-        condition = condition_of(questioned, reference)
-        if isinstance(condition, str):
-            return LikelihoodRatio(score, withheld=condition)
-        cell = next((cell for cell in self.cells if cell.condition == condition), None)
-        if not (cell and cell.valid):
-            fault = "did not pass validation" if cell else "had too few people to calibrate"
-            return LikelihoodRatio(score, withheld=f"this condition ({condition}) {fault}")
-        free = float(cell.line.log10_lr(np.array(score)))
-        ratio = min(max(free, cell.bounds[0]), cell.bounds[1])
-        return LikelihoodRatio(score, ratio, None, ratio != free, self.population, cell)
+    def __repr__(self) -> str:
+        return f"<Calibration {calibration_id(self)} of matcher {self.matcher}>"
 
     def table(self) -> list[str]:
         """Return the validation of each condition, as lines of text."""
-        head = (
-            "condition",
-            "people",
-            "same",
-            "different",
-            "Cllr",
-            "worst",
-            "Cllr-min",
-            "log10 bounds",
-        )
-        rows = [
-            (
-                *(str(c.condition), c.people, c.genuine_pairs, c.impostor_pairs),
-                *(f"{c.cllr:.3f}", f"{c.worst_cllr:.3f}", f"{c.cllr_min:.3f}"),
-                "{:+.2f} {:+.2f}".format(*c.bounds) if c.valid else "withheld",
-            )
-            for c in self.cells
-        ]
-        return [_COLUMNS.format(*row) for row in (head, *rows)]
+        head = ("people", "same", "different", "Cllr", "95% interval", "Cllr-min", "misleading")
+        lines = []
+        for title, rows in (("With", self.record), ("Without", self.cohort_record)):
+            lines.append(_COLUMNS.format(f"{title} a reference population", *head))
+            lines += [*map(_table_row, rows), ""]
+        return lines[:-1]
 
     def to_json(self) -> str:
         """Return the stored form."""
         return json.dumps({"format": FORMAT, **asdict(self)}) + "\n"
 
-    def save(self, path: PathLike) -> None:
-        """Write the calibration as JSON."""
-        write_atomically(path, self.to_json().encode())
-
-    @classmethod
-    def from_json(cls, text: str | bytes) -> Self:
-        """Return the calibration that `to_json` stored."""
-        try:
-            values = json.loads(text)
-            if values["format"] > FORMAT:
-                raise EarLabError("a calibration from a newer EarLab: upgrade")
-            cells = tuple(map(ConditionCalibration.from_json, values["cells"]))
-            return cls(str(values["matcher"]), str(values["population"]), cells)
-        except (ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
-            raise EarLabError(f"not a calibration, or a damaged one ({error})") from error
+    def save(self, path: PathLike, force: bool = False) -> None:
+        """Write the calibration as JSON. An existing file is replaced only with `force`."""
+        write_output(path, self.to_json().encode(), force)
 
 
-def load_calibration(path: PathLike | None = None) -> Calibration:
+AnyCalibration = Calibration | BandedCalibration
+
+
+def fit_calibration(
+    trials: TrialSets, matcher_id: str, population: str, cohort_bounds: Bounds = WIDEST
+) -> Calibration:
+    """Fit and validate both models. Without a population, ratios keep within `cohort_bounds`."""
+    with_population, ratios = fit_model(trials.with_population)
+    with_cohort, cohort_ratios = fit_model(trials.with_cohort, cohort_bounds)
+    return Calibration(
+        matcher_id,
+        population,
+        with_population,
+        with_cohort,
+        record_conditions(trials.with_population, ratios),
+        record_conditions(trials.with_cohort, cohort_ratios),
+    )
+
+
+@lru_cache(4)
+def calibration_id(calibration: AnyCalibration) -> str:
+    """Return the start of the SHA-256 of a calibration's file."""
+    return hashlib.sha256(calibration.to_json().encode()).hexdigest()[:16]
+
+
+@lru_cache(4)
+def read_calibration(text: str | bytes) -> AnyCalibration:
+    """Return the calibration, of either format, that `to_json` stored."""
+    try:
+        values = json.loads(text)
+        if values["format"] > FORMAT:
+            raise EarLabError("a calibration from a newer EarLab: upgrade")
+        matcher, population = str(values["matcher"]), str(values["population"])
+        if values["format"] < FORMAT:
+            cells = tuple(map(read_band, values["cells"]))
+            return BandedCalibration(matcher, population, cells, json.dumps(values) + "\n")
+        return Calibration(
+            matcher,
+            population,
+            ScoreModel.from_json(values["with_population"]),
+            ScoreModel.from_json(values["with_cohort"]),
+            tuple(map(ConditionRecord.from_json, values["record"])),
+            tuple(map(ConditionRecord.from_json, values["cohort_record"])),
+        )
+    except _DAMAGE as error:
+        raise EarLabError(f"not a calibration, or a damaged one ({error})") from error
+
+
+_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
+
+
+def load_calibration(path: PathLike | None = None) -> AnyCalibration:
     """Read a calibration's file, or return the shipped one."""
     if path is None:
         return _shipped()
     try:
         with Path(path).open("rb") as file:
-            return Calibration.from_json(file.read(_MAX_FILE_BYTES))
+            data = file.read(_MAX_FILE_BYTES + 1)
+        if len(data) > _MAX_FILE_BYTES:
+            raise EarLabError(f"over the limit of {_MAX_FILE_BYTES:,} bytes for a calibration")
+        return read_calibration(data)
     except OSError as error:
         raise FileError(path, error.strerror or "cannot be read") from error
     except EarLabError as error:
         raise FileError(path, str(error)) from error
 
 
-def shipped_calibration_path() -> Path:
-    """Return the file of the calibration that ships with EarLab."""
-    return shipped("resources") / "models" / "calibration.json"
-
-
 @cache
-def _shipped() -> Calibration:
-    return load_calibration(shipped_calibration_path())
+def _shipped() -> AnyCalibration:
+    return load_calibration(shipped("resources") / "models" / "calibration.json")
+
+
+def _table_row(row: ConditionRecord) -> str:
+    figures = row.validation
+    return _COLUMNS.format(
+        figures.condition,
+        figures.people,
+        figures.genuine_pairs,
+        figures.impostor_pairs,
+        f"{figures.cllr:.3f}",
+        "{:.3f} {:.3f}".format(*row.cllr_interval),
+        f"{figures.cllr_min:.3f}",
+        f"{figures.misleading_genuine:.1%} {figures.misleading_impostor:5.1%}",
+    )

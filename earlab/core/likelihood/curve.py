@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from earlab.core.arrays import Array
 from earlab.core.likelihood.ratios import LogisticCalibration
 
 TIPPETT_AT = np.linspace(-4, 4, 41)
@@ -14,17 +15,28 @@ PERCENTILES = np.arange(2.5, 100, 5)
 """Those at which the scores of true pairs are kept."""
 
 
+def tempered(log10_lr: Array, temper: float) -> Array:
+    """Scale the log10 ratios that support the same person, and leave the others."""
+    return np.where(log10_lr > 0, temper * log10_lr, log10_lr)
+
+
 class Curve(NamedTuple):
-    """What turns a score into a ratio under one comparison's conditions."""
+    """What turns a score into a ratio under one comparison's conditions: see `tempered`."""
 
     line: LogisticCalibration
     bounds: tuple[float, float]
+    temper: float = 1.0
 
     def log10_lr(self, score: float) -> tuple[float, bool]:
         """Return a score's ratio, and whether the bounds clipped it."""
-        free = float(self.line.log10_lr(np.array(score)))
+        free = float(tempered(self.line.log10_lr(np.array(score)), self.temper))
         ratio = min(max(free, self.bounds[0]), self.bounds[1])
         return ratio, ratio != free
+
+    def scaled(self, factor: float) -> "Curve":
+        """Return the curve whose log ratios are all `factor` times these."""
+        line = self.line._replace(slope=self.line.slope * factor, offset=self.line.offset * factor)
+        return Curve(line, (self.bounds[0] * factor, self.bounds[1] * factor), self.temper)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,203 +1,215 @@
-"""Making a calibration from labelled images, and validating it on people left out."""
+"""Fitting a `ScoreModel` to trials, and bounding it by the ratios of people left out."""
 
-import hashlib
-from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from itertools import compress
 
-import cv2
 import numpy as np
 
-from earlab.core.arrays import Array, Image
+from earlab.core.arrays import Array
 from earlab.core.errors import EarLabError
-from earlab.core.geometry import Ear
-from earlab.core.imaging.load import load_image
-from earlab.core.imaging.warp import resample
 from earlab.core.likelihood import ratios
-from earlab.core.likelihood.calibration import (
-    SIZES_PX,
-    TIPPETT_AT,
-    VIEWS,
-    Calibration,
-    Condition,
-    ConditionCalibration,
-    EarObservation,
-    condition_of,
-    observe_ear,
-)
-from earlab.core.locate import Locator
-from earlab.core.locate.locator import with_side
-from earlab.core.match import WorkspaceMatcher
-from earlab.core.normalize import square_view
-from earlab.core.progress import Progress, Step, silent
-from earlab.core.quality import compress
-from earlab.core.sample import Sample
+from earlab.core.likelihood.curve import PERCENTILES
+from earlab.core.likelihood.model import FULL_SET, Grade, ScoreModel
+from earlab.core.likelihood.sets import ALL_OPPOSITE, CONDITIONS, FEW_IMAGES, OPPOSITE
+from earlab.core.likelihood.trials import SET_SIZES, Trials
+from earlab.core.likelihood.validation import LEAST_PAIRS, is_enough, trial_weights, validate
 
-LEAST_PEOPLE, LEAST_PAIRS = 20, 60
-FOLDS = 4
-_PARTNERS = 24  # Of each kind, for each questioned ear.
+LEAST_PEOPLE = 20
+
+Bounds = tuple[float, float]
+WIDEST: Bounds = (-2.0, 4.0)
+"""In log10. Beyond these, a mislabelled photo or an unfitting population is the likelier cause."""
+
+_FOLDS = 4
+_MOST_GRADES = 5
+_PAIRS_FOR_A_GRADE = 300
+_FITTED_TRIALS = 30_000  # Of each kind. More would change no fitted number that matters.
+_RIDGE = 3e-4  # It also keeps the slope finite where the two kinds do not overlap.
+_STEEPEST_BOUND = 2.5  # In log10, for a difficulty of 1.
 
 
-class CalibrationSample(NamedTuple):
-    """One image's ear as it is, then as a poorer camera would have recorded it."""
+def fit_model(trials: Trials, widest: Bounds = WIDEST) -> tuple[ScoreModel, Array]:
+    """Return a model, and each trial's log10 ratio from a fit that had neither of its people.
 
-    subject: str
-    source: str
-    occasion: str
-    digest: bytes
-    versions: list[EarObservation]
-
-
-class ScoredPairs(NamedTuple):
-    """Scored pairs, with the numbers of the person on each side and of their source."""
-
-    scores: Array
-    first: Array
-    second: Array
-    source: Array
-
-
-def prepare_sample(
-    sample: Sample, matcher: WorkspaceMatcher, locator: Locator
-) -> CalibrationSample:
-    """Describe a sample's ear, locating it if need be."""
-    if sample.subject is None:
-        raise EarLabError("it has no subject")
-    image = load_image(sample.image)
-    if not (ear := sample.ear or next(iter(locator.locate(image)), None)):
-        raise EarLabError("no ear was found")
-    ear = with_side(image, replace(ear, side=sample.side or ear.side))
-    versions = [observe_ear(matcher, image, ear)]
-    digest = hashlib.sha256(image[::3].tobytes() + str(ear.side).encode()).digest()
-    rng = np.random.default_rng(list(digest))
-    if lower := [size for size in SIZES_PX if 2 * size <= versions[0].pixels]:
-        height = rng.choice(lower) * rng.uniform(1.05, 1.95)
-        versions.append(observe_ear(matcher, *_degrade(image, ear, height, locator)))
-    occasion = sample.attributes.get("occasion") or digest.hex()
-    return CalibrationSample(
-        sample.subject, sample.attributes.get("source", ""), occasion, digest, versions
-    )
-
-
-def score_pairs(
-    shots: Sequence[CalibrationSample], matcher: WorkspaceMatcher, progress: Progress = silent
-) -> dict[Condition, ScoredPairs]:
-    """Score each ear against its own person's other occasions, and against strangers.
-
-    Pairs stay within a source, or its camera and not the ear would tell people apart.
+    Trials that would be withheld get 0. The bounds stay within `widest`.
     """
-    _, people = np.unique([shot.subject for shot in shots], return_inverse=True)
-    _, sources = np.unique([shot.source for shot in shots], return_inverse=True)
-    _, kinds = np.unique([f"{x.versions[0].side} {x.source}" for x in shots], return_inverse=True)
-    occasions = np.array([shot.occasion for shot in shots])
-
-    def score(index: int) -> list[tuple[Condition, float, int]]:
-        rng, found = np.random.default_rng(index), []
-        same, alike = people == people[index], kinds == kinds[index]
-        own = np.flatnonzero(alike & same & (occasions != occasions[index]))
-        # Strangers come from the same fold, so that every pair can be left out of a fit.
-        others = np.flatnonzero(alike & ~same & (people % FOLDS == people[index] % FOLDS))
-        for version, seen in enumerate(shots[index].versions):
-            # A pair of undegraded ears is scored in one direction only.
-            pools = (pool if version else pool[pool > index] for pool in (own, others))
-            partners = np.concatenate([rng.permutation(pool)[:_PARTNERS] for pool in pools])
-            pairs = [(condition_of(seen, shots[other].versions[0]), other) for other in partners]
-            kept = [(cell, other) for cell, other in pairs if isinstance(cell, Condition)]
-            templates = [shots[other].versions[0].template for _, other in kept]
-            scores = matcher.scores(seen.template, templates).tolist()
-            found += [
-                (cell, s, int(people[other])) for (cell, other), s in zip(kept, scores, strict=True)
-            ]
-        return found
-
-    rows = defaultdict(list)
-    for index, found in enumerate(map(score, range(len(shots)))):
-        progress(Step("Scoring pairs", index, len(shots)))
-        for condition, value, other in found:
-            rows[condition].append((value, people[index], other, sources[index]))
-    return {
-        cell: ScoredPairs(*map(np.array, zip(*found, strict=True))) for cell, found in rows.items()
-    }
-
-
-def fit_calibration(
-    pairs: dict[Condition, ScoredPairs], matcher: WorkspaceMatcher, population: str
-) -> Calibration:
-    """Fit and validate every condition that has enough people."""
-    conditions = (Condition(size, view) for size in SIZES_PX for view in VIEWS)
-    cells = tuple(filter(None, (_fit_cell(c, pairs[c]) for c in conditions if c in pairs)))
-    if not cells:
+    usable = trials[trials.usable]
+    single = (usable.images == 1).all(axis=1)
+    people = _people(usable)
+    if people < LEAST_PEOPLE or not is_enough(usable[single]):
         raise EarLabError(
-            f"no condition has {LEAST_PAIRS} pairs of one person, on different occasions, from "
-            f"{LEAST_PEOPLE} or more people, that score above the pairs of different people"
+            f"a calibration needs {LEAST_PAIRS} comparisons of one person, on different occasions, "
+            f"from {LEAST_PEOPLE} or more people; these images give "
+            f"{usable.genuine[single].sum()} from {people}"
         )
-    return Calibration(matcher.id, population, cells)
+    model = _fit_curve(usable)
+    held_out = _held_out(usable)
+    opposite = usable.conditions[:, OPPOSITE] > ALL_OPPOSITE
+    if not _is_informative(usable[opposite], held_out[opposite]):
+        hardest = list(model.hardest)
+        hardest[OPPOSITE] = 0.0
+        model = replace(model, hardest=tuple(hardest))
+    several = usable.images.prod(axis=1) >= FULL_SET
+    model = replace(
+        model,
+        grades=_grades("one image against one", model, usable[single], held_out[single], widest),
+        set_grades=_grades("several images", model, usable[several], held_out[several], widest),
+    )
+    if all(grade.bounds == (0, 0) for grade in model.grades):
+        raise EarLabError("the ratios of people left out of the fit were no better than none")
+
+    log10_lr = np.zeros(len(trials))
+    log10_lr[trials.usable] = held_out.clip(*model.bounds(usable.conditions))
+    log10_lr[model.log10_lr(trials.scores, trials.conditions) == 0] = 0
+    return model, log10_lr
 
 
-def _fit_cell(condition: Condition, pairs: ScoredPairs) -> ConditionCalibration | None:
-    genuine = pairs.first == pairs.second
-    people = len(np.unique(pairs.first[genuine]))
-    if people < LEAST_PEOPLE or min(genuine.sum(), (~genuine).sum()) < LEAST_PAIRS:
-        return None
+def _fit_curve(trials: Trials) -> ScoreModel:
+    """Minimise Cllr, which is logistic regression with the two kinds weighted equally."""
+    from scipy.optimize import minimize
+    from scipy.special import expit
 
-    share = _shares(pairs.source, genuine)
+    easiest, hardest = np.percentile(trials.conditions, [1, 99.9], axis=0)
+    easiest[FEW_IMAGES] = -np.log(np.prod(SET_SIZES[-1]))
+    weights = trial_weights(trials)
+    # Trials are thinned by their weights, so that a small source loses none.
+    chances = (_FITTED_TRIALS * weights).clip(max=1)
+    kept = np.random.default_rng(0).random(len(trials)) < chances
+    trials, weights = trials[kept], (weights / chances)[kept] / 2
+    strangers = trials.scores[~trials.genuine]
+    centre, spread = float(strangers.mean()), max(float(strangers.std()), 1e-9)
+    scores, signs = (trials.scores - centre) / spread, np.where(trials.genuine, 1.0, -1.0)
+    conditions = (trials.conditions - easiest).clip(0)
 
-    def fit(chosen: Array) -> ratios.LogisticCalibration:
-        if genuine[chosen].all() or not genuine[chosen].any():
-            raise EarLabError("one kind of pair is missing")
-        same, other = chosen & genuine, chosen & ~genuine
-        return ratios.fit_logistic(
-            pairs.scores[same], pairs.scores[other], (share[same], share[other])
+    def cost(values: Array) -> tuple[float, Array]:
+        log_slope, midpoint, drift = values[:3]
+        difficulty = conditions @ values[3:]
+        slope = np.exp(log_slope - difficulty)
+        fading = slope * np.exp(-drift * difficulty)
+        ln_lr = slope * scores - midpoint * fading
+        by_lr = -signs * weights * expit(-signs * ln_lr)
+        by_difficulty = by_lr * (drift * midpoint * fading - ln_lr)
+        gradient = [by_lr @ ln_lr, -by_lr @ fading, midpoint * by_lr @ (fading * difficulty)]
+        penalised = values * [1, 0, 1, *[1] * len(CONDITIONS)]
+        value = weights @ np.logaddexp(0, -signs * ln_lr) + _RIDGE * penalised @ values
+        return value, np.append(gradient, by_difficulty @ conditions) + 2 * _RIDGE * penalised
+
+    start = np.array([0, 2, 1, *[0.1] * len(CONDITIONS)])
+    limits = [(-8, 1.5), (0, None), (0, 5), *[(0, 5)] * len(CONDITIONS)]
+    fitted = minimize(cost, start, jac=True, method="L-BFGS-B", bounds=limits).x
+    log_slope, midpoint, drift = fitted[:3].tolist()
+    return ScoreModel(
+        weights=tuple(fitted[3:].round(5).tolist()),
+        easiest=tuple(easiest.round(5).tolist()),
+        hardest=tuple(hardest.round(5).tolist()),
+        slope=float(np.exp(log_slope)) / spread,
+        centre=centre,
+        midpoint=midpoint * spread,
+        drift=drift,
+    )
+
+
+def _held_out(trials: Trials) -> Array:
+    """Return each trial's unbounded ratio from a fit without either of its people.
+
+    People who were ever compared with each other stay in one fold.
+    """
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    count = max(trials.first.max(), trials.second.max()) + 1
+    compared = coo_array((np.ones(len(trials)), (trials.first, trials.second)), (count, count))
+    groups = connected_components(compared, directed=False)[1][trials.first]
+    folds = np.unique(groups, return_inverse=True)[1] % _FOLDS
+    log10_lr = np.zeros(len(trials))
+    for fold in np.unique(folds):
+        left_out, rest = folds == fold, trials[folds != fold]
+        if rest.genuine.any() and not rest.genuine.all():
+            model = _fit_curve(rest)
+            log10_lr[left_out] = model.unbounded(
+                trials.scores[left_out], trials.conditions[left_out]
+            )
+    return log10_lr
+
+
+def _is_informative(trials: Trials, log10_lr: Array) -> bool:
+    if not is_enough(trials) or _people(trials) < LEAST_PEOPLE:
+        return False
+    return validate("", trials, log10_lr).cllr < 1
+
+
+def _grades(
+    kind: str, model: ScoreModel, trials: Trials, held_out: Array, widest: Bounds
+) -> tuple[Grade, ...]:
+    """Validate overlapping ranges of difficulty, from the easiest to the hardest."""
+    if not is_enough(trials):
+        return ()
+    difficulty = model.difficulty(trials.conditions)
+    count = int(np.clip(trials.genuine.sum() // _PAIRS_FOR_A_GRADE, 1, _MOST_GRADES))
+    steps = np.linspace(0, 1, count + 2)
+    edges = np.quantile(difficulty, steps, weights=trial_weights(trials), method="inverted_cdf")
+    ranges = [(difficulty >= edges[n]) & (difficulty <= edges[n + 2]) for n in range(count)]
+    enough = [is_enough(trials[among]) for among in ranges]
+    if not any(enough):
+        return ()
+    ranges, places = list(compress(ranges, enough)), edges[1:-1][enough]
+    bounds = _smoothed(
+        places, np.array([_bounds(trials[x], held_out[x]) for x in ranges]).clip(*widest)
+    )
+    grades = []
+    for number, among in enumerate(ranges):
+        part, (low, high) = trials[among], bounds[number].tolist()
+        name = f"{kind}, of difficulty {number + 1} on a scale of {len(ranges)}"
+        true_pairs, strangers = (
+            _percentiles(part.scores[chosen], trial_weights(part)[chosen])
+            for chosen in (part.genuine, ~part.genuine)
         )
+        validation = validate(name, part, held_out[among].clip(low, high))
+        grades.append(Grade(float(places[number]), (low, high), true_pairs, strangers, validation))
+    return tuple(grades)
 
-    held_out = np.empty(len(genuine))
-    try:
-        line = fit(np.ones_like(genuine))
-        for left_out in np.arange(FOLDS)[:, None] == pairs.first % FOLDS:
-            held_out[left_out] = fit(~left_out).log10_lr(pairs.scores[left_out])
-    except EarLabError:
-        return None
-    # The hardest source sets the bounds, so that an easy one cannot widen them.
-    sources = [pairs.source == source for source in np.unique(pairs.source)]
-    parts = [(held_out[among & genuine], held_out[among & ~genuine]) for among in sources]
-    if not (parts := [part for part in parts if min(map(len, part)) >= LEAST_PAIRS]):
-        return None
-    lows, highs = zip(*(ratios.empirical_bounds(*part) for part in parts), strict=True)
-    bounds = max(lows), min(highs)
-    worst = max(ratios.cllr(same.clip(*bounds), other.clip(*bounds)) for same, other in parts)
-    # Sources count as in the fit, or one's true pairs would be judged against another's strangers.
-    same, different = (
-        held_out[kind]
-        .clip(*bounds)
-        .repeat(np.rint(4 * share[kind] / share[kind].min()).astype(int))
-        for kind in (genuine, ~genuine)
+
+def _smoothed(difficulties: Array, bounds: Array) -> Array:
+    """Narrow bounds ``[grade, 2]`` until they change slowly, and no harder grade has wider ones."""
+    widths = np.minimum.accumulate(np.abs(bounds))
+    for grade in reversed(range(len(widths) - 1)):
+        room = _STEEPEST_BOUND * (difficulties[grade + 1] - difficulties[grade])
+        widths[grade] = np.minimum(widths[grade], widths[grade + 1] + room)
+    narrowed: Array = (widths * [-1, 1]).round(2)
+    return narrowed
+
+
+def _bounds(trials: Trials, log10_lr: Array) -> tuple[float, float]:
+    """Return the empirical bounds (ELUB), narrowed until they hold in every source by itself.
+
+    Trials share people, so the bounds also stay within what that many people could show.
+    """
+    genuine, weights = trials.genuine, trial_weights(trials)
+    low, high = ratios.empirical_bounds(
+        log10_lr[genuine], log10_lr[~genuine], (weights[genuine], weights[~genuine])
     )
-    curves = [tuple(ratios.tippett(x, TIPPETT_AT).round(4).tolist()) for x in (same, different)]
-    return ConditionCalibration(
-        *(condition, line, bounds, people, int(genuine.sum()), int((~genuine).sum())),
-        cllr=round(ratios.cllr(same, different), 4),
-        worst_cllr=round(worst, 4),
-        cllr_min=round(ratios.cllr_min(same, different), 4),
-        misleading_genuine=round(float((same < 0).mean()), 4),
-        misleading_impostor=round(float((different > 0).mean()), 4),
-        tippett_genuine=curves[0],
-        tippett_impostor=curves[1],
-    )
+    for name in np.unique(trials.source):
+        among = trials.source == name
+        if is_enough(trials[among]) and _people(trials[among]) >= LEAST_PEOPLE:
+            low = max(low, -_longest_odds(-log10_lr[among & genuine]))
+            high = min(high, _longest_odds(log10_lr[among & ~genuine]))
+    people = _people(trials)
+    couples = np.sort([trials.first, trials.second], axis=0)[:, ~genuine]
+    strangers = len(np.unique(couples[0] * (couples.max() + 1) + couples[1]))
+    return max(low, -np.log10(people)), min(high, np.log10(strangers))
 
 
-def _shares(sources: Array, genuine: Array) -> Array:
-    """Weigh pairs so that sources count equally. One with few of either kind is not raised."""
-    counts = np.zeros((sources.max() + 1, 2))
-    np.add.at(counts, (sources, genuine.astype(int)), 1)
-    counts[counts.min(axis=1) < LEAST_PAIRS] = counts.max(axis=0)
-    shares: Array = 1 / counts[sources, genuine.astype(int)]
-    return shares
+def _longest_odds(misleading: Array) -> float:
+    """Return the greatest x, in log10, up to which at most one in x of these ratios reach x."""
+    steps = np.arange(0, 6, 0.01)
+    holds = np.logical_and.accumulate(ratios.tippett(misleading, steps) <= 10**-steps)
+    return float(steps[holds][-1])
 
 
-def _degrade(image: Image, ear: Ear, height: float, locator: Locator) -> tuple[Image, Ear]:
-    """Shrink and compress the ear's surroundings, and fit its ellipse again."""
-    size = round(2 * height)
-    to_image = square_view(replace(ear, angle=0), size, height)
-    small = compress(resample(image, to_image, size, size), 60)
-    return small, locator.refit(small, ear.transformed(cv2.invertAffineTransform(to_image))).ear
+def _people(trials: Trials) -> int:
+    return len(np.unique(trials.first[trials.genuine]))
+
+
+def _percentiles(scores: Array, weights: Array) -> tuple[float, ...]:
+    values = np.percentile(scores, PERCENTILES, weights=weights, method="inverted_cdf")
+    return tuple(values.round(3).tolist())

@@ -26,6 +26,9 @@ from earlab.core.names import name_key
 
 FORMAT = 1
 LEAST_PEOPLE = 30
+LEAST_STRANGERS = 25
+"""How many must be left once the parties to a comparison are taken out."""
+
 MOST_EARS = 500
 """More would slow each comparison, and tell no more of how strangers score."""
 
@@ -120,8 +123,12 @@ class Population:
         }
         return {place for place, subject in enumerate(self.subjects) if subject in found}
 
+    def summary(self) -> str:
+        """Return its size and the start of its hash, as a phrase."""
+        return f"{len(self.ears)} ears of {len(self.subjects)} people, hash {self.id[:16]}"
+
     def __repr__(self) -> str:
-        return f"<Population {self.id[:16]}: {len(self.ears)} ears of {len(self.subjects)} people>"
+        return f"<Population: {self.summary()}>"
 
     @classmethod
     def freeze(cls, description: str, ears: Iterable[PopulationEar]) -> Self:

@@ -21,6 +21,9 @@ VERBAL_SCALE = (  # The largest ratio of each band.
     (math.inf, "extremely strong"),
 )
 
+Shares = tuple[Array, Array] | None
+"""Weights for the genuine and for the impostor pairs, each within its own class."""
+
 
 class LogisticCalibration(NamedTuple):
     """``ln LR = slope * score + offset``; `penalised` says that the classes did not overlap."""
@@ -35,13 +38,10 @@ class LogisticCalibration(NamedTuple):
         return ratios
 
 
-def fit_logistic(
-    genuine: Array, impostor: Array, shares: tuple[Array, Array] | None = None
-) -> LogisticCalibration:
+def fit_logistic(genuine: Array, impostor: Array, shares: Shares = None) -> LogisticCalibration:
     """Fit logistic regression with the two classes weighted equally, so that log-odds are ln LR.
 
-    `shares` weighs the pairs within each class. Classes that do not overlap would send the slope
-    to infinity, so it is then penalised.
+    Classes that do not overlap would send the slope to infinity, so it is then penalised.
     """
     from scipy.optimize import minimize
     from scipy.special import expit
@@ -50,9 +50,9 @@ def fit_logistic(
         raise EarLabError("pairs of one person score no higher than pairs of different people")
     scores = np.concatenate([genuine, impostor]).astype(float)
     centre, spread = scores.mean(), scores.std()
-    counts = [len(genuine), len(impostor)]
-    weights = np.concatenate([part / part.sum() / 2 for part in shares or map(np.ones, counts)])
-    signed = np.repeat([1, -1], counts) * np.stack([(scores - centre) / spread, scores * 0 + 1])
+    weights = _balanced(genuine, impostor, shares)
+    signs = np.repeat([1, -1], [len(genuine), len(impostor)])
+    signed = signs * np.stack([(scores - centre) / spread, np.ones_like(scores)])
     separated = bool(genuine.min() >= impostor.max())
     penalty = np.array([_SEPARATED_PENALTY * separated, 0])
 
@@ -67,50 +67,84 @@ def fit_logistic(
     )
 
 
-def cllr(genuine: Array, impostor: Array) -> float:
+def cllr(genuine: Array, impostor: Array, shares: Shares = None) -> float:
     """Return ``(mean log2(1 + 1/LR) of genuine + mean log2(1 + LR) of impostor) / 2``.
 
     Zero is perfect, and always answering LR = 1 costs 1.
+
+    Examples
+    --------
+    >>> cllr(np.zeros(3), np.zeros(5))
+    1.0
     """
-    costs = np.logaddexp(0, -genuine * _LN_10).mean() + np.logaddexp(0, impostor * _LN_10).mean()
-    return float(costs / (2 * math.log(2)))
+    return cross_entropy(genuine, impostor, 0.0, shares)
 
 
-def cllr_min(genuine: Array, impostor: Array) -> float:
-    """Return the Cllr of the best order-keeping calibration (pool adjacent violators)."""
+def cross_entropy(
+    genuine: Array, impostor: Array, log10_prior_odds: float, shares: Shares = None
+) -> float:
+    """Return the empirical cross-entropy (ECE) in bits. At even prior odds it is `cllr`."""
+    same, different = shares or (None, None)
+    prior = 1 / (1 + 10**-log10_prior_odds)
+    misses = np.logaddexp(0, -(genuine + log10_prior_odds) * _LN_10)
+    alarms = np.logaddexp(0, (impostor + log10_prior_odds) * _LN_10)
+    cost = prior * np.average(misses, weights=same)
+    cost += (1 - prior) * np.average(alarms, weights=different)
+    return float(cost / math.log(2))
+
+
+def cllr_min(genuine: Array, impostor: Array, shares: Shares = None) -> float:
+    """Return the Cllr of the best order-keeping calibration."""
+    return cllr(*best_ratios(genuine, impostor, shares), shares)
+
+
+def best_ratios(genuine: Array, impostor: Array, shares: Shares = None) -> tuple[Array, Array]:
+    """Return the ratios of the best order-keeping calibration (pool adjacent violators)."""
     from scipy.optimize import isotonic_regression
     from scipy.special import logit
 
-    values = np.concatenate([genuine, impostor])
-    _, rank, counts = np.unique(values, return_inverse=True, return_counts=True)
-    shares = np.bincount(rank[: len(genuine)], minlength=len(counts)) / counts
-    chances = isotonic_regression(shares, weights=counts).x[rank]
-    best = (logit(chances) - math.log(len(genuine) / len(impostor))) / _LN_10
-    return cllr(best[: len(genuine)], best[len(genuine) :])
+    weights = _balanced(genuine, impostor, shares)
+    _, rank = np.unique(np.concatenate([genuine, impostor]), return_inverse=True)
+    totals = np.bincount(rank, weights)
+    same = np.bincount(rank[: len(genuine)], weights[: len(genuine)], len(totals))
+    chances = isotonic_regression(same / totals, weights=totals).x.clip(0, 1)
+    best = logit(chances[rank]) / _LN_10
+    return best[: len(genuine)], best[len(genuine) :]
 
 
-def empirical_bounds(genuine: Array, impostor: Array) -> tuple[float, float]:
+def _balanced(genuine: Array, impostor: Array, shares: Shares) -> Array:
+    """Return a weight for each pair, such that each class has half."""
+    parts = shares or (np.ones(len(genuine)), np.ones(len(impostor)))
+    return np.concatenate([part / part.sum() / 2 for part in parts])
+
+
+def empirical_bounds(genuine: Array, impostor: Array, shares: Shares = None) -> tuple[float, float]:
     """Return the lowest and highest ratios that validation ratios support (ELUB).
 
     A threshold T holds while deciding by it costs no more than always answering LR = 1, with one
     imaginary misleading result added to each class (Vergeer and others, 2016).
     """
-    genuine, impostor = np.sort(genuine), np.sort(impostor)
+    same, different = shares or (None, None)
 
     def walk(observed: float) -> float:
         steps = np.arange(min(abs(observed), 12) // _BOUND_STEP + 1) * np.sign(observed)
         logs = steps * _BOUND_STEP
-        miss = (genuine.searchsorted(logs, "right") + 1) / (len(genuine) + 1)
-        false = (len(impostor) - impostor.searchsorted(logs, "right") + 1) / (len(impostor) + 1)
+        at_most = tippett(-genuine, -logs, same)
+        above = 1 - tippett(-impostor, -logs, different)
+        miss = (at_most * len(genuine) + 1) / (len(genuine) + 1)
+        false = (above * len(impostor) + 1) / (len(impostor) + 1)
         passed = np.logical_and.accumulate(miss + 10**logs * false <= np.minimum(1, 10**logs))
         return round(float(logs[passed][-1]), 2) if passed[0] else 0.0
 
-    return walk(min(0, genuine[0], impostor[0])), walk(max(0, genuine[-1], impostor[-1]))
+    lowest, highest = min(genuine.min(), impostor.min()), max(genuine.max(), impostor.max())
+    return walk(min(0, lowest)), walk(max(0, highest))
 
 
-def tippett(ratios: Array, at: Array) -> Array:
+def tippett(ratios: Array, at: Array, weights: Array | None = None) -> Array:
     """Return the share of `ratios` at or above each value of `at`."""
-    shares: Array = 1 - np.sort(ratios).searchsorted(at) / len(ratios)
+    order = np.argsort(ratios)
+    below = np.append(0, np.cumsum(np.ones(len(ratios)) if weights is None else weights[order]))
+    shares: Array = 1 - below[ratios[order].searchsorted(at)] / below[-1]
     return shares
 
 
@@ -120,11 +154,26 @@ def in_words(log10_lr: float) -> str:
     strength = next(words for most, words in VERBAL_SCALE if times <= most * (1 + 1e-9))
     if strength == "no":
         return "The findings support neither proposition: they are about as probable under both."
-    favoured, other = ("the same person", "different people")[:: 1 if log10_lr > 0 else -1]
+    if log10_lr > 0:
+        favoured, other = "the same person", "different people"
+    else:
+        favoured, other = "different people", "the same person"
     return (
         f"The findings are about {rounded(times)} times more probable if the images show "
         f"{favoured} than if they show {other}: {strength} support."
     )
+
+
+def as_fraction(log10_lr: float) -> str:
+    """Return a ratio to two significant figures, and one that is under 1 as a fraction.
+
+    Examples
+    --------
+    >>> as_fraction(2.5), as_fraction(-1.5), as_fraction(-0.001)
+    ('320', '1/32', '1')
+    """
+    times = rounded(10 ** abs(log10_lr))
+    return f"1/{times}" if log10_lr < 0 and times != "1" else times
 
 
 def rounded(ratio: float) -> str:

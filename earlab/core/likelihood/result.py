@@ -9,10 +9,8 @@ from earlab.core.arrays import Array
 from earlab.core.geometry import Ear
 from earlab.core.likelihood.banded import read_band
 from earlab.core.likelihood.curve import Curve, Validation
-from earlab.core.likelihood.ratios import LogisticCalibration, in_words, rounded
-
-DOUBTFUL_FIT = 0.8
-"""The expected Dice overlap below which an ellipse should be checked."""
+from earlab.core.likelihood.ratios import LogisticCalibration, as_fraction, in_words
+from earlab.core.locate import is_doubtful
 
 Role = Literal["questioned", "reference"]
 
@@ -49,7 +47,7 @@ class EarUsed:
     @property
     def doubtful(self) -> bool:
         """Whether the locator expects its ellipse to fit badly."""
-        return self.ear is not None and self.ear.fit is not None and self.ear.fit < DOUBTFUL_FIT
+        return self.ear is not None and is_doubtful(self.ear)
 
     def __str__(self) -> str:
         if self.ear is None:
@@ -101,6 +99,10 @@ class LikelihoodRatio:
         Every picture that was given, the questioned ones first.
     opposite : bool
         Whether the two sides have no ear of the same side of the head.
+    fallback : bool
+        Whether the ratio is the cautious one that is given without a reference population.
+    discounted : bool
+        Whether it was weakened, as an examiner found an ear limited or partly occluded.
     curve : Curve or None
     validation : Validation or None
         That of the condition most like this comparison's.
@@ -122,6 +124,8 @@ class LikelihoodRatio:
     calibrated_on: str | None = None
     ears: tuple[EarUsed, ...] = ()
     opposite: bool = False
+    fallback: bool = False
+    discounted: bool = False
     curve: Curve | None = None
     validation: Validation | None = None
     strangers: tuple[float, ...] = ()
@@ -130,17 +134,21 @@ class LikelihoodRatio:
     def withhold(self, reason: str) -> Self:
         """Return the same score without its ratio. `reason` is a phrase with no full stop."""
         return replace(
-            self, log10_lr=None, withheld=reason, clipped=False, curve=None, validation=None
+            self,
+            log10_lr=None,
+            withheld=reason,
+            clipped=False,
+            curve=None,
+            validation=None,
+            strangers=(),
+            true_pairs=(),
         )
 
     def title(self) -> str:
         """Return a heading, such as "Likelihood ratio 1/30"."""
         if self.log10_lr is None:
             return "Ratio withheld"
-        times = rounded(10 ** abs(self.log10_lr))
-        if self.log10_lr < 0 and times != "1":
-            return f"Likelihood ratio 1/{times}"
-        return f"Likelihood ratio {times}"
+        return f"Likelihood ratio {as_fraction(self.log10_lr)}"
 
     def sentence(self) -> str:
         """Return the finding in one plain sentence."""
@@ -154,10 +162,14 @@ class LikelihoodRatio:
             return [self.sentence(), "This is not a ratio of 1: the score's weight is unknown."]
         lines = [self.sentence()]
         if self.clipped and self.curve:
-            low, high = (rounded(10**bound) for bound in self.curve.bounds)
+            low, high = map(as_fraction, self.curve.bounds)
             lines.append(f"The ratio is clipped: validation supports only {low} to {high}.")
         if self.opposite:
             lines.append("It rests on opposite ears, which say less than ears of the same side.")
+        if self.discounted:
+            lines.append("It was weakened, as an ear was judged limited or partly occluded.")
+        if self.fallback:
+            lines.append("There is no reference population, so a cautious calibration was used.")
         lines.append(f"Population: {self.population}")
         return lines
 
@@ -166,7 +178,7 @@ class LikelihoodRatio:
         if not (self.validation and self.curve):
             return []
         figures = self.validation
-        low, high = (rounded(10**bound) for bound in self.curve.bounds)
+        low, high = map(as_fraction, self.curve.bounds)
         lines = [
             f"Condition: {figures.condition}.",
             f"Validated on {figures.people:,} people, each left out of the fit, in "
@@ -210,11 +222,11 @@ class LikelihoodRatio:
         """Return the result that `to_json` stored, or that a case log of format 1 holds."""
         values = dict(values)
         if cell := values.pop("cell", None):
-            _, values["curve"], values["validation"] = read_band(cell)
-            return cls(**values)
+            band = read_band(cell)
+            return cls(**values, curve=Curve(band.line, band.bounds), validation=band.validation)
         if values.get("curve"):
-            line, (low, high) = values["curve"]
-            values["curve"] = Curve(LogisticCalibration(*line), (low, high))
+            line, (low, high), *temper = values["curve"]
+            values["curve"] = Curve(LogisticCalibration(*line), (low, high), *temper)
         if values.get("validation"):
             values["validation"] = Validation.from_json(values["validation"])
         for name in ("left_out", "strangers", "true_pairs"):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from earlab.core.align import Pairing
 from earlab.core.errors import EarLabError
 from earlab.core.files import PathLike
-from earlab.core.likelihood.calibration import Calibration, load_calibration
+from earlab.core.likelihood.calibration import AnyCalibration, load_calibration, read_calibration
 from earlab.core.names import Spellings, clean_name, same_name
 from earlab.core.progress import Progress, silent
 from earlab.core.sample import Sample
@@ -206,12 +206,12 @@ class Cases:
             "report template", template.to_json() if template else None
         )
 
-    def calibration(self) -> Calibration:
+    def calibration(self) -> AnyCalibration:
         """Return the calibration that this workspace has adopted, or the shipped one."""
         stored = self.workspace.store.setting("calibration")
-        return Calibration.from_json(stored) if stored else load_calibration()
+        return read_calibration(stored) if stored else load_calibration()
 
-    def adopt(self, calibration: Calibration | None) -> None:
+    def adopt(self, calibration: AnyCalibration | None) -> None:
         """Use a calibration for new comparisons; None restores the shipped one."""
         self.workspace.store.set_setting(
             "calibration", calibration.to_json() if calibration else None

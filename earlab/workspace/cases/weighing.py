@@ -1,90 +1,45 @@
-"""Likelihood ratios outside a case: a quick comparison, and a lab's own calibration."""
+"""Likelihood ratios with a workspace's models and population, and a lab's own calibration."""
 
-import hashlib
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from earlab.core.errors import EarLabError
+from earlab.core.errors import EarLabError, FileError
 from earlab.core.files import PathLike
 from earlab.core.imaging.load import load_image
-from earlab.core.likelihood import fitting as fitting
-from earlab.core.likelihood import result
 from earlab.core.likelihood.calibration import (
+    AnyCalibration,
     Calibration,
-    LikelihoodRatio,
+    calibration_id,
+    fit_calibration,
     load_calibration,
-    observe_ear,
 )
 from earlab.core.likelihood.evidence import EvidenceEar
-from earlab.core.likelihood.weigh import set_score
+from earlab.core.likelihood.fitting import LEAST_PEOPLE
+from earlab.core.likelihood.result import EarUsed, LikelihoodRatio, Role
+from earlab.core.likelihood.trials import CalibrationSample, make_trials, prepare_sample
+from earlab.core.likelihood.weigh import check_set_sizes, replay_score, weigh_ears
 from earlab.core.locate import Locator, load_locator
-from earlab.core.locate.locator import with_side
-from earlab.core.match import WorkspaceMatcher, load_matcher
+from earlab.core.locate.selection import select_ear
+from earlab.core.match import WorkspaceMatcher, load_matcher, shipped_matcher
+from earlab.core.names import name_key
+from earlab.core.parallel import in_threads
 from earlab.core.progress import Progress, Step, silent
 from earlab.core.sample import Sample
+from earlab.workspace.datasets import read_people
 from earlab.workspace.executors import in_order
+from earlab.workspace.images import digest_file
+from earlab.workspace.population_sources import Skipped
 
 if TYPE_CHECKING:
     from earlab.workspace import Workspace
 
-Skipped = Callable[[Sample, EarLabError], object]
-
-
-def compare(
-    first: PathLike | Sample, second: PathLike | Sample, workspace: "Workspace | None" = None
-) -> LikelihoodRatio:
-    """Score two images' best ears, or two samples' own, with a ratio where one is valid.
-
-    A workspace lends the models and the calibration that it has adopted. Nothing is stored.
-    """
-    samples = [each if isinstance(each, Sample) else Sample(Path(each)) for each in (first, second)]
-    images = [load_image(sample.image) for sample in samples]
-    (matcher, locator), seen = _models(workspace), []
-    for sample, image in zip(samples, images, strict=True):
-        if not (ear := sample.ear or next(iter(locator.locate(image)), None)):
-            return LikelihoodRatio(None, withheld=f"no ear was found in {sample.image.name}")
-        seen.append(observe_ear(matcher, image, with_side(image, ear)))
-    calibration = workspace.cases.calibration() if workspace else load_calibration()
-    return calibration.weigh(matcher, *seen)
-
-
-def weigh(
-    workspace: "Workspace",
-    questioned: Sequence[EvidenceEar],
-    reference: Sequence[EvidenceEar],
-    parties: Iterable[str] = (),
-    population_id: str | None = None,
-) -> result.LikelihoodRatio:
-    """Give two sets of ears one score, and one ratio where that is valid. Nothing is stored."""
-    matcher = workspace.matcher()
-    score = set_score(matcher, questioned, reference)
-    if len(questioned) + len(reference) > 2:
-        found = LikelihoodRatio(score, withheld="the calibration covers one image against one")
-    else:
-        seen = (observe_ear(matcher, x.image, x.ear, x.enlarged) for x in (*questioned, *reference))
-        found = workspace.cases.calibration().weigh(matcher, *seen)
-    for item in (*questioned, *reference):
-        if item.occlusion == "heavy" or item.suitability == "unsuitable":
-            found = LikelihoodRatio(
-                score, withheld=f"{item.name} is heavily occluded or unsuitable"
-            )
-    matcher_id, calibration_id, _ = basis(workspace)
-    ids = {"matcher_id": matcher_id, "calibration_id": calibration_id}
-    return result.LikelihoodRatio.from_json(asdict(found) | ids)
-
-
-def replay(
-    workspace: "Workspace",
-    logged: result.LikelihoodRatio,
-    questioned: Sequence[EvidenceEar],
-    reference: Sequence[EvidenceEar],
-    matcher: WorkspaceMatcher,
-) -> float | None:
-    """Return a logged result's score, worked out again; None if its population has gone."""
-    return set_score(matcher, questioned, reference)
+Images = PathLike | Sample | Iterable[PathLike | Sample]
+"""One side of a comparison."""
 
 
 class Basis(NamedTuple):
@@ -95,33 +50,166 @@ class Basis(NamedTuple):
     population_id: str | None
 
 
-def basis(workspace: "Workspace") -> Basis:
-    """Return what new results rest on, without loading a model."""
+def compare(
+    questioned: Images,
+    reference: Images,
+    workspace: "Workspace | None" = None,
+    progress: Progress = silent,
+) -> LikelihoodRatio:
+    """Compare one person's ears with another's, and give a likelihood ratio where one is valid.
+
+    Parameters
+    ----------
+    questioned, reference : path, Sample, or a list of them
+        Each side's images, of either ear. A sample's side, hint or ellipse says which ear is meant,
+        and its subject is left out of the reference population.
+    workspace : Workspace, optional
+        Lends its models, its calibration and its reference population. Nothing is stored.
+
+    Returns
+    -------
+    LikelihoodRatio
+        It has `score`, `log10_lr` and `withheld`, and its `ears` say which ears were used.
+
+    Examples
+    --------
+    >>> from earlab.core.files import shipped
+    >>> folder = shipped("sample_data") / "gallery" / "R03"
+    >>> result = compare(folder / "R03-left-turned.jpg", [folder / "R03-left.jpg"])
+    >>> result.log10_lr > 0, [used.ear.side for used in result.ears]
+    (True, ['left', 'left'])
+    """
+    first, second = _as_samples(questioned), _as_samples(reference)
+    check_set_sizes(len(first), len(second))
+    samples, locator = [*first, *second], workspace.locator() if workspace else load_locator()
+    roles: list[Role] = ["questioned" for _ in first]
+    roles += ["reference" for _ in second]
+    sides: dict[Role, list[EvidenceEar]] = {"questioned": [], "reference": []}
+    missed, found = [], in_threads(partial(_read_ear, locator), samples)
+    for role, sample, item in zip(roles, samples, found, strict=True):
+        if isinstance(item, str):
+            missed.append(EarUsed(role, sample.image.name, None, problem=item))
+        else:
+            sides[role].append(item)
+    if lacking := next((used for used in missed if not sides[used.role]), None):
+        reason = f"{lacking.problem} in {lacking.name}"
+        if lacking.problem != "no ear was found":
+            reason = f"in {lacking.name}, {lacking.problem}"
+        return LikelihoodRatio(None, withheld=reason, ears=tuple(missed))
+
+    parties = parties_of(samples, workspace) if workspace else []
+    result = weigh(workspace, sides["questioned"], sides["reference"], parties, progress=progress)
+    ears = sorted([*result.ears, *missed], key=lambda used: used.role != "questioned")
+    return replace(result, ears=tuple(ears))
+
+
+def parties_of(samples: Sequence[Sample], workspace: "Workspace") -> list[str]:
+    """Return the samples' subjects and their files' hashes, if there is a population to leave."""
+    if not workspace.populations.current_id():
+        return []
+    parties = [sample.subject for sample in samples if sample.subject]
+    for sample in samples:
+        with suppress(FileError):  # An enrolled ear outlives its photo.
+            parties.append(digest_file(sample.image).sha256)
+    return parties
+
+
+def weigh(
+    workspace: "Workspace | None",
+    questioned: Sequence[EvidenceEar],
+    reference: Sequence[EvidenceEar],
+    parties: Iterable[str] = (),
+    population_id: str | None = None,
+    progress: Progress = silent,
+) -> LikelihoodRatio:
+    """Give two sets of ears one score, and one ratio where that is valid. Nothing is stored.
+
+    Parameters
+    ----------
+    workspace : Workspace or None
+    questioned, reference : sequence of EvidenceEar
+    parties : iterable of str
+        The names of people to leave out of the population, or the SHA-256 of their photos.
+    population_id : str, optional
+        The hash of a population to use in place of the workspace's current one.
+    """
+    calibration = workspace.cases.calibration() if workspace else load_calibration()
+    matcher, described = _matcher_for(workspace, calibration), None
+    locator = workspace.locator() if workspace else load_locator()
+    if workspace and isinstance(calibration, Calibration):
+        populations = workspace.populations
+        population = populations.get(population_id) if population_id else populations.current()
+        if population_id and not population:
+            raise EarLabError(f"the reference population {population_id[:16]} is no longer here")
+        if population:
+            described = populations.described(population, matcher, progress)
+            parties = populations.known_as(parties)
+    first, second = ([_assessed(locator, x) for x in side] for side in (questioned, reference))
+    return weigh_ears(matcher, calibration, first, second, described, parties)
+
+
+def replay(
+    workspace: "Workspace",
+    logged: LikelihoodRatio,
+    questioned: Sequence[EvidenceEar],
+    reference: Sequence[EvidenceEar],
+    matcher: WorkspaceMatcher,
+) -> float | None:
+    """Return a logged result's score, worked out again; None if its population has gone."""
+    described = None
+    if logged.population_id:
+        if not (population := workspace.populations.get(logged.population_id)):
+            return None
+        described = workspace.populations.described(population, matcher)
+    return replay_score(matcher, logged, questioned, reference, described)
+
+
+def basis(workspace: "Workspace", population_id: str | None = None) -> Basis:
+    """Return what `weigh` would rest on, without loading a model."""
     calibration = workspace.cases.calibration()
-    calibration_id = hashlib.sha256(calibration.to_json().encode()).hexdigest()[:16]
-    return Basis(workspace.store.setting("matcher", calibration.matcher), calibration_id, None)
+    matcher_id = workspace.models.adopted("matcher") or calibration.matcher
+    population_id = population_id or workspace.populations.current_id()
+    uses_population = isinstance(calibration, Calibration)
+    return Basis(
+        matcher_id, calibration_id(calibration), population_id if uses_population else None
+    )
 
 
 def calibrate(
-    samples: Sequence[Sample],
+    samples: PathLike | Iterable[Sample],
     population: str,
     workspace: "Workspace | None" = None,
     progress: Progress = silent,
     skipped: Skipped | None = None,
 ) -> Calibration:
-    """Fit a calibration to people that the matcher has never learnt from.
+    """Fit and validate a calibration, on people whom the matcher has never learnt from.
 
-    Two images that share an ``occasion`` attribute never form a pair of one person, and pairs
-    stay within one ``source``. `population` says who the people are, and is shown with every
-    ratio. `skipped` hears of unusable images.
+    Parameters
+    ----------
+    samples : path, or iterable of Sample
+        A manifest, a folder with a sub-folder for each subject, or samples. Two images that share
+        an ``occasion`` attribute are never compared as one person, and comparisons stay within one
+        ``source``.
+    population : str
+        Who the people are. It is shown with every ratio.
+    workspace : Workspace, optional
+        Lends its models. To use the result there, give it to ``workspace.cases.adopt``.
+    skipped : callable, optional
+        Hears of each image that could not be used, and why.
+
+    Returns
+    -------
+    Calibration
     """
-    if not population.strip():
+    if not (population := " ".join(population.split())):
         raise EarLabError("say who the people are: the population is shown with every ratio")
-    if len({sample.subject for sample in samples} - {None}) < fitting.LEAST_PEOPLE:
-        raise EarLabError(f"a calibration needs images of {fitting.LEAST_PEOPLE} or more subjects")
-    matcher, shots = _models(workspace)[0], prepare_samples(samples, workspace, progress, skipped)
-    pairs = fitting.score_pairs(shots, matcher, progress)
-    return fitting.fit_calibration(pairs, matcher, population.strip())
+    samples = read_people(samples) if isinstance(samples, str | os.PathLike) else list(samples)
+    if len({name_key(sample.subject) for sample in samples if sample.subject}) < LEAST_PEOPLE:
+        raise EarLabError(f"a calibration needs images of {LEAST_PEOPLE} or more subjects")
+    matcher = workspace.matcher() if workspace else load_matcher()
+    trials = make_trials(prepare_samples(samples, workspace, progress, skipped), matcher, progress)
+    progress(Step("Fitting and validating", 0, 0))
+    return fit_calibration(trials, matcher.id, population)
 
 
 def prepare_samples(
@@ -129,20 +217,46 @@ def prepare_samples(
     workspace: "Workspace | None" = None,
     progress: Progress = silent,
     skipped: Skipped | None = None,
-) -> list[fitting.CalibrationSample]:
+) -> list[CalibrationSample]:
     """Describe the samples' ears on all cores. Copies of one image count once."""
-    matcher, locator = _models(workspace)
-    shoot, shots = partial(fitting.prepare_sample, matcher=matcher, locator=locator), {}
-    for done, (sample, shot) in enumerate(in_order(shoot, samples)):
+    matcher = workspace.matcher() if workspace else load_matcher()
+    locator = workspace.locator() if workspace else load_locator()
+    prepare, prepared = partial(prepare_sample, matcher=matcher, locator=locator), {}
+    for done, (sample, outcome) in enumerate(in_order(prepare, samples), 1):
         progress(Step("Describing ears", done, len(samples)))
-        if isinstance(shot, fitting.CalibrationSample):
-            shots[shot.digest] = shot
+        if isinstance(outcome, CalibrationSample):
+            prepared[outcome.digest] = outcome
         elif skipped:
-            skipped(sample, shot)
-    return list(shots.values())
+            skipped(sample, outcome)
+    return list(prepared.values())
 
 
-def _models(workspace: "Workspace | None") -> tuple[WorkspaceMatcher, Locator]:
-    if workspace:
-        return workspace.matcher(), workspace.locator()
-    return load_matcher(), load_locator()
+def _as_samples(images: Images) -> list[Sample]:
+    listed = [images] if isinstance(images, str | os.PathLike | Sample) else list(images)
+    for each in listed:
+        if not isinstance(each, str | os.PathLike | Sample):
+            raise EarLabError(f"compare takes paths or samples, not a {type(each).__name__}")
+    return [each if isinstance(each, Sample) else Sample(Path(each)) for each in listed]
+
+
+def _read_ear(locator: Locator, sample: Sample) -> EvidenceEar | str:
+    """Return a sample's ear, or why it has none."""
+    image = load_image(sample.image)
+    selection = select_ear(sample, image, locator)
+    if not selection.ear:
+        return selection.problem
+    return EvidenceEar(image, selection.ear, sample.image.name)
+
+
+def _assessed(locator: Locator, item: EvidenceEar) -> EvidenceEar:
+    """Return an ear with its detected cover, which a drawn ellipse does not have yet."""
+    if item.ear.covered is not None:
+        return item
+    return replace(item, ear=locator.assess(item.image, item.ear))
+
+
+def _matcher_for(workspace: "Workspace | None", calibration: AnyCalibration) -> WorkspaceMatcher:
+    """Return the adopted matcher or else, of those that have shipped, the calibration's own."""
+    if workspace and workspace.models.adopted("matcher"):
+        return workspace.matcher()
+    return shipped_matcher(calibration.matcher) or load_matcher()

@@ -41,7 +41,7 @@ class ComparePage(Page):
         elif isinstance(request, CandidateRequest):
             self._candidate = request
             self.quick.load(0, request.questioned)
-            self.quick.load(1, request.entry.sample)
+            self.quick.load_enrolled(request.entry)
 
     def workspace_changed(self) -> None:
         self._candidate = None
@@ -69,15 +69,13 @@ class ComparePage(Page):
             *self.quick.pair.action_table(),
         ]
 
-    def _sets(self) -> list[list[Sample]]:
-        """Return each side's samples, with the one on show first."""
-        return [[shown] if shown else [] for shown in self.quick.samples]
-
     def _save_view(self) -> None:
-        save_view(self.quick.pair, self.app_state, [x.image for each in self._sets() for x in each])
+        save_view(
+            self.quick.pair, self.app_state, [x.image for each in self.quick.sets for x in each]
+        )
 
     def _keep(self) -> None:
-        (questioned, references), picked = self._sets(), self._candidate
+        (questioned, references), picked = self.quick.sets, self._candidate
         if picked and any(x.subject and x.image == picked.entry.image for x in references):
             kept = [picked.entry if x.image == picked.entry.image else x for x in references]
             request = KeepComparisonRequest(
