@@ -1,8 +1,6 @@
 """Any number of strangers for a large gallery, spliced from real ears. None is from EarVN."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,41 +30,51 @@ class Donor(NamedTuple):
     shares: Array
 
 
-def donors(data: Path) -> list[Donor]:
-    """Return the ears of CFP, the web photos and London, each as it is and small and compressed."""
-    paths = [row.image for row in read_set(data, "cfp") + read_set(data, "london")[::3]]
-    paths += [path for path, _ in wild_boxes(data)]
-    return [donor for found in each(_donors_in, enumerate(paths)) for donor in found]
+class Distractors:
+    """The real ears, and then ears with the top, the middle and the lobe of three of them.
 
+    The real ones are those of CFP, the web photos and London: each as it is, and also small and
+    compressed. `every` takes only some of the photos.
+    """
 
-def spliced(pool: list[Donor]) -> Iterator[Template]:
-    """Yield the real ears, and then without end ears with the top, middle and lobe of three."""
-    yield from (donor.template for donor in pool)
-    rng, first = np.random.default_rng(0), pool[0].template
-    band_of_row = np.arange(len(first.patches)) * BANDS // len(first.patches)
-    patches = np.array([donor.template.patches for donor in pool])
-    weights = np.array([donor.template.weights for donor in pool])
-    means = np.array([donor.template.cohort_mean for donor in pool])
-    shares = np.array([donor.shares for donor in pool], np.float32)
-    while True:
-        drawn = rng.integers(len(pool), size=(500, BANDS))
-        rows = drawn[:, band_of_row], np.arange(len(band_of_row))
-        vectors = unit(shares[drawn, np.arange(BANDS)].sum(axis=1))
-        parts = vectors, patches[rows], weights[rows], means[drawn].mean(axis=1).tolist()
-        for vector, cells, counted, mean in zip(*parts, strict=True):
-            yield replace(first, vector=vector, patches=cells, weights=counted, cohort_mean=mean)
+    def __init__(self, data: Path, count: int, every: int = 1) -> None:
+        paths = [row.image for row in read_set(data, "cfp") + read_set(data, "london")[::3]]
+        paths += [path for path, _ in wild_boxes(data)]
+        pool = [donor for found in each(_donors_in, enumerate(paths[::every])) for donor in found]
+        self.real = [donor.template for donor in pool]
+        self._shares = np.array([donor.shares for donor in pool], np.float32)
+        self._patches = np.array([template.patches for template in self.real])
+        self._weights = np.array([template.weights for template in self.real])
+        self._means = np.array([template.cohort_mean for template in self.real])
+        self._donors = np.random.default_rng(0).integers(len(pool), size=(count, BANDS))
+        self._donors[: len(pool)] = np.arange(len(pool))[:, None]
 
+    def vectors(self, numbers: Array) -> Array:
+        """Return these strangers' vectors."""
+        return unit(self._shares[self._donors[numbers], np.arange(BANDS)].sum(axis=1))
 
-def add_strangers(workspace: Workspace, templates: Iterator[Template], size: int) -> None:
-    """Enrol templates as a person each, with no photo, until the gallery has `size` ears."""
-    model, store = workspace.matcher().id, workspace.store
-    insert = "INSERT INTO gallery (id, subject, source, sha256, time) VALUES (?, ?, '', ?, '')"
-    for have in range(len(workspace.gallery), size, _BATCH):
-        first = store.value("SELECT ifnull(max(id), 0) + 1 FROM gallery")
-        ids = range(first, first + min(_BATCH, size - have))
-        with store.transaction() as db:
-            db.executemany(insert, ((n, f"stranger {n:07}", f"{n:064x}") for n in ids))
-            store_templates(store, model, zip(ids, islice(templates, len(ids)), strict=True))
+    def templates(self, numbers: Array) -> list[Template]:
+        """Return these strangers' templates."""
+        donors, rows = self._donors[numbers], np.arange(self._patches.shape[1])
+        cells = donors[:, rows * BANDS // len(rows)], rows
+        means = self._means[donors].mean(axis=1).tolist()
+        parts = self.vectors(numbers), self._patches[cells], self._weights[cells], means
+        return [
+            replace(self.real[0], vector=vector, patches=patches, weights=weights, cohort_mean=mean)
+            for vector, patches, weights, mean in zip(*parts, strict=True)
+        ]
+
+    def fill(self, workspace: Workspace, size: int) -> None:
+        """Enrol strangers as a person each, with no photo, until the gallery has `size` ears."""
+        model, store = workspace.matcher().id, workspace.store
+        insert = "INSERT INTO gallery (id, subject, source, sha256, time) VALUES (?, ?, '', ?, '')"
+        for have in range(len(workspace.gallery), size, _BATCH):
+            ids = np.arange(have, min(size, have + _BATCH))
+            with store.transaction() as db:
+                db.executemany(insert, ((n + 1, f"S{n:07}", f"{n:064x}") for n in ids.tolist()))
+                for part in np.array_split(ids, 40):
+                    templates = zip((part + 1).tolist(), self.templates(part), strict=True)
+                    store_templates(store, model, templates)
 
 
 def _donors_in(numbered: tuple[int, Path]) -> list[Donor]:

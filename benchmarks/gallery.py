@@ -1,9 +1,8 @@
 """The cost of enrolling, searching and checking up to 1,000,000 ears. It needs 15 GB of disk.
 
-The gallery holds half of EarVN's ears and the strangers of `benchmarks.distractors`.
+The gallery holds the strangers of `benchmarks.distractors`, and the probes are EarVN's.
 """
 
-import argparse
 import subprocess
 import sys
 import tempfile
@@ -14,15 +13,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.distractors import add_strangers, donors, spliced
-from benchmarks.sets import each, is_even, read_set, show, show_share
+from benchmarks.distractors import Distractors
+from benchmarks.sets import data_folder, read_set, show
 from earlab.core.sample import Sample
 from earlab.workspace import Workspace
-from earlab.workspace.gallery import Probe
-from earlab.workspace.gallery.shard import SHORTLIST
-from earlab.workspace.gallery.templates import Templates, read_references
-
-_CHALLENGERS = 40_000  # The nearest strangers, who may beat a probe's own subject in full.
 
 
 def time_enrolment(folder: Path, data: Path) -> None:
@@ -71,46 +65,11 @@ def time_search(workspace: Workspace, rows: Sequence[Sample], targets: Sequence[
     show(f"{what}, a whole command", targets[0], f"{np.median(seconds[1:]):.2f} s")
     show(f"{what}, the first command, which writes the index", "", f"{seconds[0]:.2f} s")
     with get_context("spawn").Pool(1) as pool:
-        images = [row.image for row in rows[::50]]
+        images = [row.image for row in rows[::100]]
         seconds, cpu, peak = pool.apply(open_search, (workspace.folder, images))
     times = f"{1000 * np.median(seconds):.0f} ms ({1000 * cpu:.0f} ms CPU)"
     show(f"{what}, open, from the located ear", targets[1], times)
     show(f"{what}, open, peak memory", targets[2], f"{peak:.2f} GB")
-
-
-def shortlist_loss(workspace: Workspace, rows: Sequence[Sample]) -> None:
-    """Print the share of probes that would be ranked first, but for the shortlist.
-
-    Only the nearest strangers are tried against them, so the figure is an upper bound.
-    """
-    gallery, matcher, store = workspace.gallery, workspace.matcher(), workspace.store
-    index = Templates(workspace).index(matcher)
-
-    def judge(row: Sample) -> tuple[bool, bool]:
-        """Say whether a probe's subject is on its shortlist, and whether the probe is lost."""
-        probes: list[Probe] = gallery.read_probes(row.image)[0].probes
-        if not probes:
-            return False, False
-        template, own_ids = matcher.template(*probes[0]), own[row.subject]
-        nearest = index.nearest(template.vector, _CHALLENGERS)
-        if np.isin(own_ids, nearest[:SHORTLIST]).any():
-            return True, False
-        ears = [ear.template for ear in read_references(store, matcher.id, own_ids)]
-        labels = np.zeros(len(ears), int)
-        best = matcher.fuse(matcher.scores(template, ears)[None], labels).values[0, 0]
-        # Nearest first, so that a stranger who wins is met early.
-        for ids in np.array_split(nearest[nearest > last_earvn], _CHALLENGERS // 200):
-            others = [ear.template for ear in read_references(store, matcher.id, ids.tolist())]
-            if matcher.scores(template, others).max() > best:
-                return False, False
-        return False, True
-
-    own = {x: [entry.id for entry in gallery.entries(x)] for x in {row.subject for row in rows}}
-    last_earvn = max(map(max, own.values()))
-    listed, lost = zip(*each(judge, rows), strict=True)
-    what = f"among {len(index):,} ears"
-    show_share(f"EarVN probes lost to the shortlist, {what}", "1%", lost, is_even(rows))
-    show_share("EarVN probes whose subject is on the shortlist", "", listed, is_even(rows))
 
 
 def time_duplicates(workspace: Workspace) -> None:
@@ -124,30 +83,24 @@ def time_duplicates(workspace: Workspace) -> None:
     show("AMI people under two names, with another view, who are found", "", f"{found} of 100")
 
 
-def main(data: Path, keep: Path | None = None) -> None:
-    """Print the table. The large gallery stays in the folder `keep`, if that is given."""
-    earvn = read_set(data, "earvn")
-    probes = [row for row in earvn if int(row.image.stem) % 2]
+def main(data: Path) -> None:
+    """Print the table."""
+    probes = read_set(data, "earvn")
     twice = [
         Sample(row.image, f"AMI {row.subject} {row.attributes['view']}")
         for row in read_set(data, "ami")
         if row.attributes["view"] in ("front", "up")
     ]
-    with tempfile.TemporaryDirectory() as folder, Workspace(keep or Path(folder, "large")) as large:
+    with tempfile.TemporaryDirectory() as folder, Workspace(Path(folder, "large")) as large:
         time_enrolment(Path(folder, "london"), data)
-        if not len(large.gallery):
-            large.gallery.enroll([*twice, *(row for row in earvn if not int(row.image.stem) % 2)])
-            strangers = spliced(donors(data))
-            add_strangers(large, strangers, 100_000)
-            time_search(large, probes, ("1.2 s", "", ""))
-            add_strangers(large, strangers, 1_000_000)
+        large.gallery.enroll(twice)
+        strangers = Distractors(data, 1_000_000, every=2)
+        strangers.fill(large, 100_000)
+        time_search(large, probes, ("1.2 s", "", ""))
+        strangers.fill(large, 1_000_000)
         time_search(large, probes, ("1.5 s", "120 ms", "0.6 GB"))
-        shortlist_loss(large, probes)
         time_duplicates(large)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser()
-    parser.add_argument("--data", type=Path, required=True, help="the folder of image sets")
-    parser.add_argument("--keep", type=Path, help="where to keep the gallery for another run")
-    main(**vars(parser.parse_args()))
+    main(data_folder())

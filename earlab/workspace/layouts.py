@@ -81,8 +81,11 @@ def _subject_level(
         for level in range(max(map(len, folders)))
     ]
     levels = [level for level, found in enumerate(names) if not all(map(_is_grouping, found))]
-    if len(levels) < 2:
-        return levels[0] if levels else None
+    if not levels:
+        return None
+    if len(levels) == 1:
+        _refuse_if_names_are_people(root, images, folders, levels[0])
+        return levels[0]
     upper, lower = levels[:2]
     if 2 * sum(map(_is_grouping, names[upper])) >= len(names[upper]) and len(levels) == 2:
         return lower
@@ -102,6 +105,28 @@ def _subject_level(
         f"{example[upper]} or {example[lower]}",
         "say which with --subjects top or --subjects folder, or give a manifest",
     )
+
+
+def _refuse_if_names_are_people(
+    root: Path, images: Sequence[Path], folders: Sequence[tuple[str, ...]], level: int
+) -> None:
+    """Refuse a few folders that each seem to hold many people, as in ``north/001_1.bmp``."""
+    named = [
+        (parts[level], image)
+        for image, parts in zip(images, folders, strict=True)
+        if len(parts) > level
+    ]
+    pairs = {(folder, subject_from_name(image, "prefix") or "") for folder, image in named}
+    ids, groups = {prefix for _, prefix in pairs}, {folder for folder, _ in pairs}
+    are_many = len(ids) >= _FAR_MORE * max(2, len(groups)) and len(named) >= 2 * len(pairs)
+    if are_many and all(map(_has_digit, ids)) and _rule_for_names(images):
+        folder, image = named[0]
+        raise UnclearLayout(
+            root,
+            f"has files such as {folder}/{image.name}, and the subject could be {folder} or "
+            f"{subject_from_name(image, 'prefix')}",
+            "say which with --subjects folder or --subjects prefix, or give a manifest",
+        )
 
 
 def _rule_for_names(images: Sequence[Path]) -> str | None:

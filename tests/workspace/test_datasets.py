@@ -68,3 +68,10 @@ def test_a_name_typed_in_two_ways_is_one_subject(tmp_path):
     rows = "".join(f"{number}.jpg,{name}\n" for number, name in enumerate(names))
     (tmp_path / "people.csv").write_text(f"image,subject\n{rows}", "utf-8")
     assert {x.subject for x in read_people(tmp_path / "people.csv")} == {"José Ek"}
+
+
+def test_a_few_folders_of_many_peoples_flat_names_are_not_taken_for_people(tmp_path):
+    paths = " ".join(f"{site}/00{n}_{k}.bmp" for site in ("a", "b") for n in range(6) for k in "12")
+    with pytest.raises(FileError, match="could be a or 000"):
+        subjects(tmp_path, paths)
+    assert subjects(tmp_path, paths, "prefix").startswith("000 000 001")

@@ -75,8 +75,3 @@ def extract(settings: EnrolmentSettings, task: EnrolmentTask) -> EnrolmentRecord
             )
     template = matcher.template(image, ear)
     return EnrolmentRecord(digest, ear, encode_picture(image, ear), template, passed_over)
-
-
-def ear_of(sample, image, locator):  # type: ignore[no-untyped-def]
-    """Return a sample's ear. The Compare page is moving to `select_ear`."""
-    return select_ear(sample, image, locator).ear

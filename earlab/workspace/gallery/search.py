@@ -95,12 +95,11 @@ class TemplateSearch:
         else:  # A subject in two shards was counted twice.
             ranking = replace(ranking, people=pool.scores.shape[1])
         leading = np.sort(pool.scores.mean(axis=0))[::-1]
-        sample = leading
+        strangers = leading[1:]
         if is_partial:
-            sampled = self._pool([each.sample or each.nearest for each in lists])
-            sample = np.sort(sampled.scores.mean(axis=0))[::-1]
-        strangers = sample[sample < leading[0]]
-        threshold = stand_out_threshold(leading, ranking.people, sample)
+            sample = self._pool([each.sample or each.nearest for each in lists]).scores.mean(axis=0)
+            strangers = sample[sample < leading[0]]
+        threshold = stand_out_threshold(leading, ranking.people)
         handicap = _OPPOSITE_LEAD * float(strangers.std()) if len(strangers) else 0
         return replace(
             ranking,
