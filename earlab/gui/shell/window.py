@@ -13,6 +13,7 @@ from earlab.core.errors import EarLabError
 from earlab.core.progress import Progress, Step
 from earlab.gui.gallery.enrolling import EnrolmentCommands
 from earlab.gui.pages.page import Page
+from earlab.gui.population import population_action
 from earlab.gui.shell.manual import ManualWindow
 from earlab.gui.shell.sidebar import Sidebar
 from earlab.gui.shell.welcome import Welcome
@@ -188,6 +189,7 @@ class MainWindow(QMainWindow):
             Action("File", SEPARATOR),
             *own,
             *EnrolmentCommands(self, self.app_state).action_table(),
+            population_action(self, self.app_state),
             Action("File", SEPARATOR),
             Action("File", "Quit", "Ctrl+Q", self.close),
             Action("View", SEPARATOR),
