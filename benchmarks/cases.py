@@ -42,7 +42,7 @@ def work(folder: Path, more_suspects: int) -> None:
     with Workspace(folder / "first") as workspace, Workspace(folder / "second") as elsewhere:
         with timed("making the sample case"):
             case = workspace.cases.sample("First")
-        others = [f"R{number:02}" for number in range(1, 25) if number not in (3, 7)]
+        others = [f"R{number:02}" for number in range(1, 25) if number not in (7, 10)]
         for subject in others[:more_suspects]:
             for photo in sorted((shipped("sample_data") / "gallery" / subject).iterdir())[:3]:
                 case.add(photo, "reference", person=subject)

@@ -19,7 +19,7 @@ from earlab.workspace.formats.manifest import write_manifest
 
 FOLDER = Path(__file__).parent
 FIRST_SEED = 1_000_000  # Far above the seeds that the shipped models learn from.
-PEOPLE, IN_THE_CLIP = 24, 3
+PEOPLE, IN_THE_CLIP, IN_THE_CASE = 24, 3, 10
 # These subjects' own seeds give pointed ears, or ears too like another subject's.
 REDRAWN = {6: 39, 22: 27, 23: 29, 25: 33}
 WIDTH, HEIGHT, HEAD = 720, 800, (0, 7.15, 0.62)
@@ -64,13 +64,13 @@ def corridor_frames(person: Person, count: int = 48) -> Iterator[Image]:
 
 
 def passing_frames(person: Person, bystander: Person, count: int = 48) -> Iterator[Image]:
-    """Yield the same walk in the evening, while somebody else leaves the other way."""
+    """Yield another walk in the evening, while somebody else leaves the other way."""
     rng, wall = np.random.default_rng(BYSTANDER_SEED), corridor_wall()
     for t in np.linspace(0, 1, count):
         light = Light((0.5 - t, 0.7, 0.8))
         at = 690 + 230 * t, 250 + 5 * np.sin(14 * t + 1)
         frame = photograph(bystander, Camera(-78 - 14 * t, 8, 0, 138, HEAD, at), light, wall).image
-        yaw = np.interp(t, (0, 0.35, 0.65, 1), (58, 72, 84, 92))
+        yaw = np.interp(t, (0, 0.35, 0.65, 1), (76, 82, 86, 92))
         at = 400 - 240 * t, 268 + 6 * np.sin(16 * t)
         view = Camera(yaw, 7, 2 * np.sin(9 * t), 148 + 12 * t, HEAD, at)
         dim = 0.8 * photograph(person, view, light, frame).image
@@ -90,7 +90,7 @@ def write_clip(frames: Iterable[Image], path: Path) -> None:
 
 def write_case(mesh: HeadMesh) -> None:
     """Write the sample case's clip, and the strangers who fill out its population."""
-    person = make_person(mesh, FIRST_SEED + IN_THE_CLIP, warp=0.8, strands=60_000)
+    person = make_person(mesh, FIRST_SEED + IN_THE_CASE, warp=0.8, strands=60_000)
     bystander = make_person(mesh, BYSTANDER_SEED, warp=0.8, strands=60_000)
     write_clip(passing_frames(person, bystander), FOLDER / "case" / "two-people.mp4")
     strangers = []

@@ -32,9 +32,10 @@ _METHOD = (
     "Pictures were aligned by shift, rotation and one scale, and never warped. They are enlarged "
     "by linear interpolation unless a figure says true pixels. Plain grey marks what lies outside "
     "a picture. No measurement is offered as evidence.",
-    "The computer gives all the pictures of the two people one score, leaving out masked parts. A "
-    "calibration that was tested on other people turns the score into a likelihood ratio. The "
-    "score never uses an enhancement. This report claims no compliance with any standard.",
+    "The computer gives all the pictures of the two people one score, leaving out masked parts, and "
+    "sets it against the scores of a reference population. A calibration that was tested on other "
+    "people turns the result into a likelihood ratio. The score never uses an enhancement. This "
+    "report claims no compliance with any standard.",
 )
 _GLOSSARY = {
     "Blind check": "A second examination by somebody whom EarLab had not shown the first "

@@ -241,7 +241,7 @@ def _add_ratio(pages: Pages, source: ReportSource, scoring: Scoring, examiner: s
     scale = "" if ratio.log10_lr is None else " These words are from the ratio's own scale."
     score = "none" if ratio.score is None else f"{ratio.score:.2f}, which by itself is not evidence"
     facts = [f"Score {score}.", f"It used no enhancement. Matcher {models.matcher}"]
-    facts[-1] += f", population {models.population[:16]}." if models.population else "."
+    facts[-1] += f", population {ratio.population_id[:16]}." if ratio.population_id else "."
     if masked := [label for label, picture in scoring.inputs.items() if picture.cover]:
         facts.append(f"Masked parts of {', '.join(masked)} were left out.")
     facts += [f"{ear}." for ear in ratio.ears if ear.problem or ear.doubtful]

@@ -199,6 +199,8 @@ def _measurement(record: CaseRecord, pair: Pair) -> Html:
         f" than if they are {other}.",
         " Testing of the method supports no higher number." if ratio.clipped else "",
         " This rests on opposite ears, which say less." if ratio.opposite else "",
+        " It was lowered, as a picture is limited or partly hidden." if ratio.discounted else "",
+        " No population was named, so it is a cautious figure." if ratio.fallback else "",
     )
 
 

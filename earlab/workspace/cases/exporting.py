@@ -58,9 +58,9 @@ def export_case(case: "Case", path: Path, blind: bool, force: bool, progress: Pr
 
 def _add_models(case: "Case", record: CaseRecord, members: dict[str, Path | bytes]) -> list[str]:
     """Add the matchers and the populations that the scores need, and say what they hold."""
-    used = [each.models for work in record.comparisons.values() for each in work.scorings]
+    used = [each for work in record.comparisons.values() for each in work.scorings]
     contents = []
-    for model_id in dict.fromkeys(models.matcher for models in used):
+    for model_id in dict.fromkeys(each.models.matcher for each in used):
         if shipped_matcher(model_id):
             continue
         if (path := scoring.matcher_file(case.workspace, model_id)).is_file():
@@ -71,7 +71,7 @@ def _add_models(case: "Case", record: CaseRecord, members: dict[str, Path | byte
             )
         else:
             contents.append(f"Matcher {model_id} is not here, so its scores will not replay.")
-    populations = dict.fromkeys([record.population, *(models.population for models in used)])
+    populations = dict.fromkeys([record.population, *(each.ratio.population_id for each in used)])
     for population_id in filter(None, populations):
         if population := case.workspace.populations.get(population_id):
             members[f"populations/{population_id}.zip"] = population.data

@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from earlab.workspace.cases.cases import Cases
 
 SAMPLE_CASE = "Sample: two suspects"
-SUSPECTS = ("R03", "R07")
+SUSPECTS = ("R10", "R07")
 _VIEWS = ("left", "left-turned", "right")
-_REQUEST = "Two people pass in the corridor. Is the one who walks to the left R03, or R07?"
+_REQUEST = "Two people pass in the corridor. Is the one who walks to the left R10, or R07?"
 _POPULATION = "Rendered people, pictured in the same studio as the sample's suspects."
 
 

@@ -14,8 +14,11 @@ from earlab.workspace.cases.record import CaseRecord
 if TYPE_CHECKING:
     from earlab.workspace.cases.case import Case
 
-SCORE_TOLERANCE = 0.25
-"""Processors round a network's sums differently: AVX2 and AVX-512 by up to 0.08 in a score."""
+SCORE_TOLERANCE = 0.4
+"""Processors round a network's sums differently: AVX2 and AVX-512 by up to 0.08 in a raw score.
+
+Normalising against a population enlarges that.
+"""
 
 
 @dataclass

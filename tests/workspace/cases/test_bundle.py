@@ -59,7 +59,7 @@ def test_a_case_travels_alone_and_replays_with_its_own_matcher(worked, people, o
 
 def test_the_population_goes_along_is_announced_and_is_not_adopted(workspace, other, file, opine):
     case = workspace.cases.sample("First")
-    case.add(shipped("sample_data") / "probes" / "probe-1.jpg", "questioned", person="P1")
+    case.add(shipped("sample_data") / "probes" / "probe-3.jpg", "questioned", person="P1")
     opine(case, "S1", 2).score()
     assert "the names and ear pictures of 36 other people" in " ".join(case.export(file).contents)
     copy = other.cases.import_case(file, "First").case
