@@ -68,7 +68,7 @@ class PopulationDialog(QDialog):
             row(None, button("Close", self.reject), self.freeze_button),
         )
         self.setLayout(column(*parts, margin=MARGIN))
-        self.setMinimumSize(580, 400)
+        self.setMinimumSize(580, 340)
         self.description.setFocus()
         self.finished.connect(self._cancel)
         populations = self._workspace.populations

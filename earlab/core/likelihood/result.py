@@ -208,7 +208,8 @@ class LikelihoodRatio:
         if self.score is None or not (self.strangers or self.true_pairs):
             return None
         known = [self.score, *self.strangers, *self.true_pairs]
-        scores = np.linspace(min(known) - 1, max(known) + 1, 160)
+        margin = 0.06 * np.ptp(known)
+        scores = np.linspace(min(known) - margin, max(known) + margin, 200)
         return ScoreDensities(
             scores, _density(self.strangers, scores), _density(self.true_pairs, scores)
         )
@@ -239,10 +240,13 @@ class LikelihoodRatio:
 
 
 def _density(values: tuple[float, ...], at: Array) -> Array | None:
-    """Return a Gaussian kernel density, with Scott's bandwidth."""
+    """Return a Gaussian kernel density, whose kernels are wide where the values are sparse."""
     if not values:
         return None
-    width = max(float(np.std(values)) * len(values) ** -0.2, 0.05)
-    kernels = np.exp(-(((at[:, None] - np.array(values)) / width) ** 2) / 2)
-    density: Array = kernels.mean(axis=1) / (width * np.sqrt(2 * np.pi))
+    centres = np.array(values)
+    distances = np.sort(np.abs(centres[:, None] - centres))
+    widths = distances[:, min(round(len(values) ** 0.5), len(values) - 1)]
+    widths = widths.clip(max(0.2 * centres.std(), 1e-6), max(0.6 * centres.std(), 1e-6))
+    kernels = np.exp(-(((at[:, None] - centres) / widths) ** 2) / 2) / widths
+    density: Array = kernels.mean(axis=1) / np.sqrt(2 * np.pi)
     return density

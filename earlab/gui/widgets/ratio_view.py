@@ -54,12 +54,13 @@ class _CurvePlot(QWidget):
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             xs = [x_of(value) for value in curves.across]
+            top = max(x.max() for x in (curves.different, curves.same) if x is not None)
             for values, colour, style in (
                 (curves.different, ORANGE, Qt.PenStyle.DashLine),
                 (curves.same, SKY, Qt.PenStyle.SolidLine),
             ):
                 if values is not None:
-                    ys = area.bottom() - area.height() * values / max(values.max(), 1e-9)
+                    ys = area.bottom() - area.height() * values / max(top, 1e-9)
                     _paint_curve(painter, list(map(QPointF, xs, ys)), area, colour, style)
             painter.setPen(QColor(scheme.faint))
             painter.drawLine(area.bottomLeft(), area.bottomRight())

@@ -14,7 +14,7 @@ from earlab.gui.widgets.basic import Heading, button, column, row, tooltip
 from earlab.gui.widgets.pair import ShownEar
 from earlab.gui.widgets.theme import colours
 
-_ROWS_SHOWN = 3
+_ROWS_SHOWN = 4
 
 
 class SetImage(NamedTuple):
