@@ -194,14 +194,8 @@ class Clip:
         To `skim` is to use every core and, where frames are many, to pass over those from which
         no other is predicted.
         """
-        with self._opened() as (container, video):
-            video.codec_context.thread_count = 0 if skim else self._threads
-            if skim:
-                video.codec_context.thread_type = "AUTO"
-                if self._seekable and self._reorders and self.rate >= _SKIMMED_RATE:
-                    video.codec_context.skip_frame = "NONREF"
-            read = self._by_timestamp if self._seekable else self._by_counting
-            yield from (frame for frame in read(container, video, start) if frame.index >= start)
+        read = self._by_timestamp if self._seekable else self._by_counting
+        yield from (frame for frame in read(start, skim) if frame.index >= start)
 
     def frame(self, index: int) -> Frame:
         """Return one frame."""
@@ -241,31 +235,30 @@ class Clip:
     def _start_s(self) -> float:
         return float(self._stamps[0] * self._tick_s) if self._timed else 0.0
 
-    def _by_timestamp(
-        self, container: InputContainer, video: VideoStream, start: int
-    ) -> Iterator[Frame]:
-        for decoded, damaged in self._decode_from(container, video, start):
+    def _by_timestamp(self, start: int, skim: bool) -> Iterator[Frame]:
+        for decoded, damaged in self._decode_from(start, skim):
             index = int(self._stamps.searchsorted(decoded.pts or 0))
             if index < len(self) and self._stamps[index] == decoded.pts:
                 yield Frame(index, decoded.time if self._timed else None, decoded, damaged)
 
-    def _by_counting(
-        self, container: InputContainer, video: VideoStream, start: int
-    ) -> Iterator[Frame]:
+    def _by_counting(self, start: int, skim: bool) -> Iterator[Frame]:
         """Number the frames by their packets, so that a lost one leaves its gap."""
         earlier_keys = self._keys[self._keys <= start]
         can_skip = len(earlier_keys) and not self._reorders and self.fields == ("whole",)
         first_packet = int(earlier_keys[-1]) if can_skip else 0
         stamps: dict[int, int | None] = {}
 
-        def numbered() -> Packets:
-            packets = enumerate(decoding.read_packets(container, video))
-            for number, packet in islice(packets, first_packet, None):
+        def numbered(packets: Packets) -> Packets:
+            for number, packet in islice(enumerate(packets), first_packet, None):
                 stamps[number], packet.pts = packet.pts, number
                 yield packet
 
+        def decode_all() -> Iterator[Decoded]:
+            with self._decoder(skim) as (container, video):
+                yield from decoding.decode(video, numbered(decoding.read_packets(container, video)))
+
         index = -1
-        for decoded, damaged in decoding.decode(video, numbered()):
+        for decoded, damaged in decode_all():
             number = decoded.pts or 0
             # A B-frame is stored after its place, and each field may have a packet of its own.
             uncertain = decoded.pict_type == PictureType.B or decoded.interlaced_frame
@@ -276,16 +269,14 @@ class Clip:
             time_s = stamp * self._tick_s if self._timed and stamp is not None else None
             yield Frame(index, time_s, decoded, damaged)
 
-    def _decode_from(
-        self, container: InputContainer, video: VideoStream, start: int
-    ) -> Iterator[Decoded]:
+    def _decode_from(self, start: int, skim: bool) -> Iterator[Decoded]:
         """Decode from a key frame at or before `start`. Some containers seek past the mark."""
         if start >= len(self):
             return
         for back in (16 * (4**step - 1) for step in count()):
             if back >= start:
                 break
-            with suppress(av.FFmpegError):
+            with self._decoder(skim) as (container, video), suppress(av.FFmpegError):
                 container.seek(int(self._stamps[start - back]), stream=video)
                 frames = decoding.decode(video, decoding.read_packets(container, video))
                 first = next((each for each in frames if each.frame.key_frame), None)
@@ -293,8 +284,18 @@ class Clip:
                     yield first
                     yield from frames
                     return
-        with self._opened() as (container, video):
+        with self._decoder(skim) as (container, video):
             yield from decoding.decode(video, decoding.read_packets(container, video))
+
+    @contextmanager
+    def _decoder(self, skim: bool) -> Iterator[tuple[InputContainer, VideoStream]]:
+        with self._opened() as (container, video):
+            video.codec_context.thread_count = 0 if skim else self._threads
+            if skim:
+                video.codec_context.thread_type = "AUTO"
+                if self._seekable and self._reorders and self.rate >= _SKIMMED_RATE:
+                    video.codec_context.skip_frame = "NONREF"
+            yield container, video
 
     @contextmanager
     def _opened(self) -> Iterator[tuple[InputContainer, VideoStream]]:
@@ -333,8 +334,8 @@ def replay_still(path: PathLike, facts: Mapping[str, Any]) -> Image:
     if "mirrored" in facts:
         return clip.still(clip.frame(index), field, aspect).image
     # Those entries name a frame that was turned but never flipped. Where there are no timestamps,
-    # their numbers count only the frames that decode. FFmpeg chose how many threads to use.
-    clip._threads = 0
+    # their numbers count only the frames that decode. They were decoded on several threads.
+    clip._threads = 2
     frame = clip.frame(index) if clip._seekable else next(islice(clip.frames(), index, None), None)
     if frame is None:
         raise FileError(path, f"frame {index} is damaged or cut off")

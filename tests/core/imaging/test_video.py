@@ -313,3 +313,10 @@ def test_a_time_names_the_frame_on_show(tmp_path):
 def test_sampling_keeps_its_pace_and_leaves_out_repeats(tmp_path):
     clip = Clip(write(tmp_path / "a.mp4", pictures=[bars(min(n, 30)) for n in range(COUNT)]))
     assert [still.index for still in sample_frames(clip, 0.4)] == [0, 10, 20, 30]
+
+
+def test_skimming_passes_over_frames_but_numbers_the_rest_rightly(tmp_path):
+    clip = Clip(write(tmp_path / "a.mp4", **{"b-pyramid": "none", "b_strategy": "0"}))
+    frames = list(clip.frames(skim=True))
+    assert COUNT / 4 < len(frames) < 0.6 * COUNT
+    assert all(number(clip, frame) == frame.index for frame in frames)
