@@ -67,9 +67,9 @@ def repeat(short: Path, long: Path, times: int) -> None:
 
 
 def scan(path: Path) -> str:
-    """Return the best of three runs' speeds as a multiple of playing, and the tracks found."""
+    """Return the better of two runs' speeds as a multiple of playing, and the tracks found."""
     clocks, processors = [], []
-    for _ in range(3):
+    for _ in range(2):
         clock, processor = time.perf_counter(), time.process_time()
         tracks = find_tracks(clip := Clip(path), load_locator())
         clocks.append(time.perf_counter() - clock)
