@@ -100,12 +100,6 @@ def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def refuse_overwrite(output: Path, *inputs: str | Path) -> None:
-    """Stop a command whose output is one of its inputs, under any name."""
-    if output.exists() and any(Path(x).exists() and output.samefile(x) for x in inputs):
-        raise UsageError(f"{output} is an input, and is never overwritten: choose another name")
-
-
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     """Show progress as a bar on a terminal, and as a line every few seconds in a log."""

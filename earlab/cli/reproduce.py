@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from earlab.cli.output import count, note, progress_bar, say, say_json
+from earlab.cli.output import note, progress_bar, say, say_json
 from earlab.core.errors import FileError
+from earlab.core.wording import counted
 
 if TYPE_CHECKING:
     from earlab.core.evaluate.reproduce import ReproducedResult
@@ -44,8 +45,8 @@ def reproduce(*, data: Path, json: bool = False) -> None:
         note(f"{name} is not in {data}, so its rows are left out.")
     tell = note if json else say
     for name, samples in sets.items():
-        people = count(len({sample.subject for sample in samples}), "subject")
-        tell(f"{name}: {count(len(samples), 'image')} of {people}. Figures are in per cent.")
+        people = counted(len({sample.subject for sample in samples}), "subject")
+        tell(f"{name}: {counted(len(samples), 'image')} of {people}. Figures are in per cent.")
         if len(samples) != _SIZES[name]:
             tell(f"The whole set has {_SIZES[name]} images, so these figures are not comparable.")
         if name == "AMI":

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from earlab.cli.output import Force, UsageError, count, progress_bar, say, usage
+from earlab.cli.output import Force, UsageError, progress_bar, say, usage
 from earlab.core.outputs import check_outputs
+from earlab.core.wording import counted
 
 if TYPE_CHECKING:
     from earlab.core.match import WorkspaceMatcher
@@ -75,7 +76,7 @@ def locator(
             verdict = f"It is untested, and may be worse than the shipped locator: {error}."
     trained.save(out, force)
     ears = sum(sample.ellipse is not None for sample in samples)
-    say(f"Wrote {out}, from {count(ears, 'labelled ear')}. {verdict}")
+    say(f"Wrote {out}, from {counted(ears, 'labelled ear')}. {verdict}")
 
 
 def adopt(

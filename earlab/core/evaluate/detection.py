@@ -32,7 +32,7 @@ class TrueEar(NamedTuple):
         return 0.0 if self.outline is None else polygon_dice(self.outline, located.outline())
 
 
-class Detection(NamedTuple):
+class DetectionOutcome(NamedTuple):
     """A sample, its labelled ear, and the ear that was located for it, if any."""
 
     sample: Sample
@@ -55,11 +55,11 @@ class JudgedImage(NamedTuple):
     truths: Sequence[tuple[Sample, TrueEar]]
     located: Sequence[Ear]
 
-    def detections(self) -> list[Detection]:
+    def detections(self) -> list[DetectionOutcome]:
         """Pair each labelled ear with one of as many best located ears as there are labels."""
         best = self.located[: len(self.truths)]
         return [
-            Detection(sample, truth, max(best, key=truth.dice, default=None))
+            DetectionOutcome(sample, truth, max(best, key=truth.dice, default=None))
             for sample, truth in self.truths
         ]
 
@@ -107,7 +107,7 @@ def truths_in_mask(mask: Image) -> list[TrueEar]:
     return [TrueEar(outline=x) for x in outlines if cv2.contourArea(x) >= _SPECK * largest]
 
 
-def found_figure(detections: Sequence[Detection]) -> Estimate:
+def found_figure(detections: Sequence[DetectionOutcome]) -> Estimate:
     """Return the share of the labelled ears that were found."""
     persons = np.array([person_of(each.sample) for each in detections])
     found = np.array([each.dice > FOUND_DICE for each in detections])
@@ -115,7 +115,7 @@ def found_figure(detections: Sequence[Detection]) -> Estimate:
     return share("found", f"Found (Dice above {FOUND_DICE})", found, persons, note)
 
 
-def detection_figures(detections: Sequence[Detection]) -> list[Estimate]:
+def detection_figures(detections: Sequence[DetectionOutcome]) -> list[Estimate]:
     """Return the share found, the median Dice and, against ellipses, the found ears' errors."""
     persons = np.array([person_of(each.sample) for each in detections])
     overlaps = np.array([each.dice for each in detections])

@@ -13,7 +13,7 @@ from earlab.core.evaluate.bootstrap import Estimate
 from earlab.core.evaluate.identification import MAX_SCORES, each_image, run_all_pairs, run_searches
 from earlab.core.evaluate.precomputed import Precomputed
 from earlab.core.evaluate.protocols import Fold, column_values, find_protocol, natural_order
-from earlab.core.evaluate.reading import DetectionTruth, Reading, SampleReader
+from earlab.core.evaluate.reading import DetectionTruth, SampleReader, SampleReading
 from earlab.core.evaluate.results import Evaluation, MethodComparison, Mistake
 from earlab.core.files import PathLike
 from earlab.core.locate import Locator, load_locator
@@ -145,7 +145,7 @@ def evaluate_methods(
     searched = {index for fold in folds for index in (*fold.gallery, *fold.probes)}
     wanted = {index for indexes in truth.rows.values() for index in indexes}
     wanted |= searched if describers else set()
-    readings: dict[int, Reading] = {}
+    readings: dict[int, SampleReading] = {}
     if wanted:
         locator = _locator_for(setup, [samples[index] for index in training], locator, progress)
         shared.models |= {"locator": locator.id} if locator else {}
@@ -260,7 +260,7 @@ def _locator_for(
 
 def _read(
     result: Evaluation, wanted: Sequence[int], reader: SampleReader, progress: Progress
-) -> dict[int, Reading]:
+) -> dict[int, SampleReading]:
     readings = {}
     samples = [result.samples[index] for index in wanted]
     outcomes = each_image(samples, reader, "Reading ears", progress)
@@ -275,7 +275,7 @@ def _read(
 
 
 def _add_detection(
-    result: Evaluation, truth: DetectionTruth, readings: Mapping[int, Reading]
+    result: Evaluation, truth: DetectionTruth, readings: Mapping[int, SampleReading]
 ) -> None:
     images = []
     for image, (first, *_) in truth.rows.items():
@@ -311,7 +311,7 @@ def _copy_for(shared: Evaluation, name: str, method: Method) -> Evaluation:
 def _templates(
     samples: Sequence[Sample],
     searched: set[int],
-    readings: Mapping[int, Reading],
+    readings: Mapping[int, SampleReading],
     name: str,
     matcher: Matcher,
 ) -> dict[int, Template]:

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from earlab.core.evaluate.evaluation import Setup
 
 
-class Reading(NamedTuple):
+class SampleReading(NamedTuple):
     """One sample's ear, all that were located in its image, and each method's template."""
 
     ear: Ear | None
@@ -39,7 +39,7 @@ class Reading(NamedTuple):
 
 
 class SampleReader:
-    """Turns a sample and its pixels into a `Reading`. Threads may share it."""
+    """Turns a sample and its pixels into a `SampleReading`. Threads may share it."""
 
     def __init__(
         self,
@@ -51,12 +51,12 @@ class SampleReader:
         self._setup, self._locator, self._matchers = setup, locator, matchers
         self._rows = Counter(sample.image for sample in samples)
 
-    def __call__(self, sample: Sample, image: Image) -> Reading:
+    def __call__(self, sample: Sample, image: Image) -> SampleReading:
         locator, setup = self._locator, self._setup
         if setup.grey:
             image = to_grey(image)
         if locator is None:
-            return Reading(None, (), self._templates(image, None))
+            return SampleReading(None, (), self._templates(image, None))
         located: Sequence[Ear] = ()
         if setup.ears == "labelled":
             ear = select_ear(sample, image, locator).ear
@@ -64,11 +64,11 @@ class SampleReader:
             located = locator.locate(image)
             ear = self._automatic_ear(sample, image, locator, located)
         if not (ear and sample.subject):
-            return Reading(ear, located, {})
+            return SampleReading(ear, located, {})
         cut = ear
         if setup.long_axis:
             cut = Ear(*long_axis_ellipse(locator.outline(image, ear), ear).values(), ear.side)
-        return Reading(ear, located, self._templates(image, cut))
+        return SampleReading(ear, located, self._templates(image, cut))
 
     def _automatic_ear(
         self, sample: Sample, image: Image, locator: Locator, located: Sequence[Ear]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from earlab.core.arrays import Array
 from earlab.core.errors import FileError
 from earlab.core.evaluate.bootstrap import Estimate
-from earlab.core.evaluate.detection import Detection
+from earlab.core.evaluate.detection import DetectionOutcome
 from earlab.core.evaluate.identification import SearchResults
 from earlab.core.geometry import Ear
 from earlab.core.sample import Sample
@@ -53,7 +53,7 @@ class Evaluation:
     figures: dict[str, list[Estimate]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     mistakes: list[Mistake] = field(default_factory=list)
-    detections: list[Detection] = field(default_factory=list)
+    detections: list[DetectionOutcome] = field(default_factory=list)
     record: SearchResults | None = None
     ratios: tuple[Array, Array] | None = None
 

@@ -19,9 +19,10 @@ from earlab.core.errors import FileError
 from earlab.core.imaging.load import load_image
 from earlab.core.imaging.warp import fit_within
 from earlab.core.progress import Progress, Step
+from earlab.core.wording import counted
 from earlab.gui.state.app_state import AppState
 from earlab.gui.state.image_list import ImageStatus, Index
-from earlab.gui.widgets.basic import ElidedLabel, column, counted, to_qimage
+from earlab.gui.widgets.basic import ElidedLabel, column, to_qimage
 from earlab.gui.widgets.theme import GAP, colour, colours
 from earlab.workspace.labels.filters import split_filter
 

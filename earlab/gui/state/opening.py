@@ -10,11 +10,12 @@ from PySide6.QtWidgets import QWidget
 
 from earlab.core.errors import EarLabError
 from earlab.core.progress import Progress, Step
+from earlab.core.wording import counted
 from earlab.gui.state.app_state import AppState
 from earlab.gui.state.requests import BatchRequest, CaseFileRequest, Request
 from earlab.gui.widgets import dialogs
 from earlab.gui.widgets.actions import SEPARATOR, Action
-from earlab.gui.widgets.basic import EmptyState, button, counted
+from earlab.gui.widgets.basic import EmptyState, button
 from earlab.gui.widgets.theme import settings
 from earlab.workspace import Workspace, is_workspace, user_folder
 from earlab.workspace.demo import fill_sample

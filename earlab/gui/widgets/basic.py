@@ -144,11 +144,6 @@ def tooltip(text: str) -> str:
     return f"<p style='white-space: pre-wrap'>{html.escape(text)}</p>" if text else ""
 
 
-def counted(count: int, one: str, many: str = "") -> str:
-    """Return "1 image" or "1,200 images"."""
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
-
-
 def method_title(name: str) -> str:
     """Return a method's name as menus show it: "Default", or "BSIF + SVM"."""
     words = name.upper().replace("ULBP", "uLBP").split("-")

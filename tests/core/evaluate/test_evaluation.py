@@ -6,7 +6,7 @@ import pytest
 
 from earlab.core.errors import EarLabError
 from earlab.core.evaluate.charts import charts
-from earlab.core.evaluate.detection import Detection, JudgedImage, TrueEar, detection_figures
+from earlab.core.evaluate.detection import DetectionOutcome, JudgedImage, TrueEar, detection_figures
 from earlab.core.evaluate.evaluation import Setup, evaluate
 from earlab.core.files import shipped
 from earlab.core.geometry import Ear
@@ -24,7 +24,7 @@ def test_detection_errors_are_in_ear_lengths_and_degrees():
     ears = [near, near, replace(near, side="right"), replace(truth, cx=400), None]
     figures = {
         f.key: f.value
-        for f in detection_figures([Detection(sample, TrueEar(truth), e) for e in ears])
+        for f in detection_figures([DetectionOutcome(sample, TrueEar(truth), e) for e in ears])
     }
     assert figures.pop("dice") == pytest.approx(0.92, abs=0.02)
     assert figures == pytest.approx(

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QGridLayout, QWidget
 
 from earlab.core.describe import DESCRIPTORS
 from earlab.gui.pages.inspect.matcher_tile import MatcherTile
-from earlab.gui.pages.inspect.tiles import MapTile, Region, Tile
+from earlab.gui.pages.inspect.tiles import MapTile, ShownRegion, ViewTile
 from earlab.gui.state.jobs import Jobs
 from earlab.gui.widgets.canvas import link_views
 from earlab.gui.widgets.theme import GAP
@@ -23,14 +23,14 @@ class Maps(QWidget):
 
     def __init__(self, jobs: Jobs) -> None:
         super().__init__()
-        self.ear = Tile("Ear", "The ellipse's rectangle, upright, from which the maps are made")
+        self.ear = ViewTile("Ear", "The ellipse's rectangle, upright, from which the maps are made")
         self.ear.difference_canvas.placeholder = "Orange marks where the two differ most"
         self.matcher = MatcherTile(jobs)
         groups = [_SHARED_TILES.get(name, (name,)) for name in DESCRIPTORS]
         tiles = [MapTile(jobs, *kinds) for kinds in groups if kinds]
         self.maps = {tile.title: tile for tile in tiles}
-        self.tiles: list[Tile] = [self.ear, self.matcher, *tiles]
-        self._pinned: Region | None = None
+        self.tiles: list[ViewTile] = [self.ear, self.matcher, *tiles]
+        self._pinned: ShownRegion | None = None
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setSpacing(GAP)
@@ -46,7 +46,7 @@ class Maps(QWidget):
         for tile in self.maps.values():
             tile.prepare()
 
-    def pin_region(self, region: Region | None, prepared: bool) -> None:
+    def pin_region(self, region: ShownRegion | None, prepared: bool) -> None:
         """Keep a second normalised ear, for `show_region` to show beside each one; None unpins."""
         if (region is None) != (self._pinned is None):
             self._arrange(paired=region is not None)
@@ -55,7 +55,7 @@ class Maps(QWidget):
             self._pinned.pixels if self._pinned else None, keep_view=True
         )
 
-    def show_region(self, region: Region | None, prepared: bool = False) -> None:
+    def show_region(self, region: ShownRegion | None, prepared: bool = False) -> None:
         """Show a normalised ear and its maps, as it is or as the strip layout prepares it."""
         if region and prepared:
             region = region.prepared()

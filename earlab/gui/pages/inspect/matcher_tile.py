@@ -9,7 +9,7 @@ from earlab.core.arrays import Array, Image, Points
 from earlab.core.geometry import Ear
 from earlab.core.imaging.load import to_grey
 from earlab.core.normalize import normalize
-from earlab.gui.pages.inspect.tiles import Tile, difference_picture
+from earlab.gui.pages.inspect.tiles import ViewTile, difference_picture
 from earlab.gui.state.jobs import Jobs
 from earlab.gui.state.messages import explain
 from earlab.gui.state.requests import PinRequest
@@ -32,7 +32,7 @@ class _Views(NamedTuple):
     score: float | None = None
 
 
-class MatcherTile(Tile):
+class MatcherTile(ViewTile):
     """The grey ear follows a drag at once. Its features take longer, so they are a job."""
 
     def __init__(self, jobs: Jobs) -> None:

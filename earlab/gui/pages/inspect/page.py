@@ -17,7 +17,7 @@ from earlab.gui.pages.inspect.maps import Maps
 from earlab.gui.pages.inspect.replay import Player
 from earlab.gui.pages.inspect.saving import Saver
 from earlab.gui.pages.inspect.story import CoverMask, Story
-from earlab.gui.pages.inspect.tiles import MapTile, Region
+from earlab.gui.pages.inspect.tiles import MapTile, ShownRegion
 from earlab.gui.pages.page import Page
 from earlab.gui.state.app_state import AppState
 from earlab.gui.state.opening import no_images
@@ -119,7 +119,9 @@ class InspectPage(Page):
 
         pin, unaided = self.pin_button, self.unaided
         return [
-            Action("File", "Save a figure or the replay…", "Ctrl+Shift+S", self.save.showMenu, has_ear),
+            Action(
+                "File", "Save a figure or the replay…", "Ctrl+Shift+S", self.save.showMenu, has_ear
+            ),
             *self.view.action_table(),
             Action("Ear", "Pin this ear, or unpin", "P", pin.click, pin.isEnabled, pin.isChecked),
             Action("Replay", "Play or pause", "Space", self.player.toggle),
@@ -258,7 +260,7 @@ class InspectPage(Page):
         if ear and pixels is not None:
             cut = self._cut(pixels, ear)
             self.axis.axis = None if cut is ear else cut
-            region = Region.cut(pixels, cut)
+            region = ShownRegion.cut(pixels, cut)
         self.maps.show_region(region, prepared)
         self.maps.matcher.show_ears(pixels, ear, self.pinned, moving)
         self._show_codes()
@@ -277,9 +279,9 @@ class InspectPage(Page):
             self.caption.say(_USES, "muted")
             return
         if pinned.ear:
-            region = Region.cut(pinned.image, self._cut(pinned.image, pinned.ear))
+            region = ShownRegion.cut(pinned.image, self._cut(pinned.image, pinned.ear))
         else:
-            region = Region(pinned.image)
+            region = ShownRegion(pinned.image)
         self.maps.pin_region(region.mirrored() if mirrored else region, prepared)
         note = ", MIRRORED, as it is the other side's ear" if mirrored else ""
         self.caption.say(f"Pinned, in the middle: {pinned.caption}{note}")

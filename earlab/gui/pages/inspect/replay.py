@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt, QVariantAnimation
 from PySide6.QtWidgets import QToolButton, QWidget
 
 from earlab.gui.pages.inspect.story import Story, StoryLayer, StoryStep
-from earlab.gui.pages.inspect.timeline import Curve, Timeline
+from earlab.gui.pages.inspect.timeline import StageCurve, StageSlider
 from earlab.gui.widgets.basic import PlainLabel, column, row
 from earlab.gui.widgets.canvas import Canvas
 from earlab.gui.widgets.icons import GlyphButton
@@ -21,7 +21,7 @@ class Player(QWidget):
 
     def __init__(self, canvas: Canvas) -> None:
         super().__init__()
-        self.layer, self.timeline = StoryLayer(canvas), Timeline()
+        self.layer, self.timeline = StoryLayer(canvas), StageSlider()
         canvas.layers.insert(0, canvas.layers.pop())  # Under the ellipse and its handles.
         self.play_button = GlyphButton("play", "Play or pause (Space)")
         self.step_buttons = {step: self._step_button(step) for step in StoryStep}
@@ -126,8 +126,8 @@ class Player(QWidget):
             widget.update()
 
 
-def _curves(story: Story) -> list[Curve]:
+def _curves(story: Story) -> list[StageCurve]:
     return [
-        Curve("Spread of the restarts", story.trace.spread(), ORANGE),
-        Curve("Winner's distance from the blue ellipse", story.trace.error(story.ear), SKY),
+        StageCurve("Spread of the restarts", story.trace.spread(), ORANGE),
+        StageCurve("Winner's distance from the blue ellipse", story.trace.error(story.ear), SKY),
     ]

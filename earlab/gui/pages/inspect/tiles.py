@@ -31,14 +31,14 @@ _BLANK = 128
 _DIFFERENT = np.array([213, 94, 0], np.uint8)
 
 
-class Region(NamedTuple):
+class ShownRegion(NamedTuple):
     """A normalised ear, and which of its pixels lie outside the photo."""
 
     pixels: Image
     outside: Array | None = None
 
     @classmethod
-    def cut(cls, photo: Image, ellipse: Ellipse) -> "Region":
+    def cut(cls, photo: Image, ellipse: Ellipse) -> "ShownRegion":
         """Normalise an ear."""
         pixels = normalize(photo, ellipse, blank=True)
         to_region = cv2.invertAffineTransform(region_to_image(ellipse, *pixels.shape[1::-1]))
@@ -47,14 +47,14 @@ class Region(NamedTuple):
         cv2.fillConvexPoly(inside, np.rint(corners - 0.5).astype(np.int32), 1)
         return cls(pixels, None if inside.all() else inside == 0)
 
-    def mirrored(self) -> "Region":
+    def mirrored(self) -> "ShownRegion":
         """Return it as the other side's ear would look."""
         outside = None if self.outside is None else self.outside[:, ::-1]
-        return Region(self.pixels[:, ::-1].copy(), outside)
+        return ShownRegion(self.pixels[:, ::-1].copy(), outside)
 
-    def prepared(self) -> "Region":
+    def prepared(self) -> "ShownRegion":
         """Return it as the strip layout prepares it."""
-        return Region(prepare(self.pixels), self.outside)
+        return ShownRegion(prepare(self.pixels), self.outside)
 
     def blanked(self, picture: Image) -> Image:
         """Return a picture of this region with nothing where there is no photo."""
@@ -101,7 +101,7 @@ class PixelPicker(Layer):
         return True
 
 
-class Tile(QWidget):
+class ViewTile(QWidget):
     """A title over three canvases. The last two show only while an ear is pinned."""
 
     def __init__(self, title: str, about: str, smooth: bool = True) -> None:
@@ -132,7 +132,7 @@ class _PinnedMap(NamedTuple):
     histograms: Array
 
 
-class MapTile(Tile):
+class MapTile(ViewTile):
     """One descriptor's code map and histogram, with its settings.
 
     Parameters
@@ -155,8 +155,8 @@ class MapTile(Tile):
         self.code_map: CodeMap | None = None
         self.distances: Array | None = None
         self._palette = np.zeros((0, 3), np.uint8)
-        self._region: Region | None = None
-        self._pinned_region: Region | None = None
+        self._region: ShownRegion | None = None
+        self._pinned_region: ShownRegion | None = None
         self._pinned: _PinnedMap | None = None
         self.picker, self.histogram = PixelPicker(self.canvas), Histogram(title)
         self.setting = _preset_chooser(title, kinds)
@@ -184,7 +184,7 @@ class MapTile(Tile):
 
         self._jobs.start(work, done, lane=self)
 
-    def show_regions(self, region: Region | None, pinned: Region | None) -> None:
+    def show_regions(self, region: ShownRegion | None, pinned: ShownRegion | None) -> None:
         """Show the codes of a region, and of the pinned one."""
         if pinned is not self._pinned_region:
             self._pinned = None

@@ -17,7 +17,7 @@ _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _CENTRED = Qt.AlignmentFlag.AlignCenter
 
 
-class Curve(NamedTuple):
+class StageCurve(NamedTuple):
     """A distance at each stage, in ear lengths."""
 
     name: str
@@ -25,13 +25,13 @@ class Curve(NamedTuple):
     colour: str
 
 
-class Timeline(QAbstractSlider):
+class StageSlider(QAbstractSlider):
     """Stages run across, and distances up. The legend gives each curve's value at the slider."""
 
     def __init__(self) -> None:
         super().__init__(orientation=Qt.Orientation.Horizontal)
         self.setAccessibleName("CPR stage")
-        self.curves: list[Curve] = []
+        self.curves: list[StageCurve] = []
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setFixedHeight(104)
 

@@ -15,7 +15,7 @@ from earlab.core.match import METHODS, Method
 from earlab.core.progress import Progress
 from earlab.core.sample import Sample
 from earlab.gui.pages.train.mistakes import Mistakes
-from earlab.gui.pages.train.source import Source
+from earlab.gui.pages.train.source import SampleSource
 from earlab.gui.pages.train.task import FigureTable, Task, form
 from earlab.gui.state.app_state import AppState
 from earlab.gui.widgets import dialogs
@@ -52,7 +52,7 @@ _FILES = {
 class Evaluating(Task):
     """Measures the workspace's locator, and one method or two, on the chosen labels."""
 
-    def __init__(self, app_state: AppState, source: Source) -> None:
+    def __init__(self, app_state: AppState, source: SampleSource) -> None:
         advice = (
             "Evaluate tests the locator on images with an ellipse, and a method on subjects with "
             "two images or more. Use people whom the models did not learn from."

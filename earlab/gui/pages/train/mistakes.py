@@ -10,10 +10,11 @@ from earlab.core.errors import FileError
 from earlab.core.evaluate.results import Mistake
 from earlab.core.geometry import Ear
 from earlab.core.progress import Progress
+from earlab.core.wording import counted
 from earlab.gui.pages.train.task import FigureTable
 from earlab.gui.state.app_state import AppState
 from earlab.gui.state.requests import CompareRequest
-from earlab.gui.widgets.basic import ElidedLabel, button, column, counted, panel, row, tooltip
+from earlab.gui.widgets.basic import ElidedLabel, button, column, panel, row, tooltip
 from earlab.gui.widgets.canvas import Canvas, EllipseEditor
 
 MOST_LISTED = 500

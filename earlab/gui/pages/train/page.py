@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QStackedWidget, QTabWidget
 
 from earlab.gui.pages.page import Page
 from earlab.gui.pages.train.evaluating import Evaluating
-from earlab.gui.pages.train.source import Source
+from earlab.gui.pages.train.source import SampleSource
 from earlab.gui.pages.train.task import Task
 from earlab.gui.pages.train.training import Training
 from earlab.gui.state.app_state import AppState
@@ -20,7 +20,7 @@ class TrainPage(Page):
 
     def __init__(self, app_state: AppState) -> None:
         super().__init__(app_state)
-        self.source = Source(app_state)
+        self.source = SampleSource(app_state)
         self.training, self.evaluating = (
             Training(app_state, self.source),
             Evaluating(app_state, self.source),

@@ -8,17 +8,18 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from earlab.core.sample import Sample
+from earlab.core.wording import counted
 from earlab.gui.state.app_state import AppState
 from earlab.gui.state.messages import explain
 from earlab.gui.widgets import dialogs
-from earlab.gui.widgets.basic import Heading, PlainLabel, chooser, column, counted
+from earlab.gui.widgets.basic import Heading, PlainLabel, chooser, column
 from earlab.workspace.datasets import read_samples
 from earlab.workspace.evaluation_samples import workspace_samples
 
 _NONE = "None yet. Check some ears on the Annotate page, enrol a gallery, or choose a manifest."
 
 
-class Source(QWidget):
+class SampleSource(QWidget):
     """This workspace, a manifest or a folder of subjects, with a count of what it holds."""
 
     recounted = Signal()

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from earlab.core.progress import Progress, Step
-from earlab.gui.pages.train.source import Source
+from earlab.gui.pages.train.source import SampleSource
 from earlab.gui.state.app_state import AppState
 from earlab.gui.state.jobs import Job
 from earlab.gui.widgets.basic import EmptyState, button, tooltip
@@ -30,7 +30,9 @@ class Task(QWidget):
     The page puts `form`, the tab's settings, in its side panel.
     """
 
-    def __init__(self, app_state: AppState, source: Source, verb: str, empty: EmptyState) -> None:
+    def __init__(
+        self, app_state: AppState, source: SampleSource, verb: str, empty: EmptyState
+    ) -> None:
         super().__init__()
         self.app_state, self.source, self.verb = app_state, source, verb
         self.job: Job | None = None

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QHeaderView, QSpinBox
 from earlab.core.evaluate.challenge import LocatorComparison, challenge_locator
 from earlab.core.locate.cpr.boosting import LIMITS, CascadeSettings
 from earlab.core.progress import Step
-from earlab.gui.pages.train.source import Source
+from earlab.gui.pages.train.source import SampleSource
 from earlab.gui.pages.train.task import FigureTable, Task, form
 from earlab.gui.state.app_state import AppState
 from earlab.gui.widgets import dialogs
@@ -52,7 +52,7 @@ class Trained(NamedTuple):
 class Training(Task):
     """Trains a locator or adapts the matcher. Nothing changes until the user adopts the result."""
 
-    def __init__(self, app_state: AppState, source: Source) -> None:
+    def __init__(self, app_state: AppState, source: SampleSource) -> None:
         advice = (
             "Train teaches the locator your own ellipses, or adapts the matcher to your own "
             "cameras. Some people are held out to test the new model, and nothing changes until "
