@@ -24,7 +24,7 @@ _SIMULATED = 20_000
 
 
 def stand_out_threshold(
-    leading: Array, people: int, sample: object = None, false_alarm_rate: float = FALSE_ALARM_RATE
+    leading: Array, people: int, false_alarm_rate: float = FALSE_ALARM_RATE
 ) -> float:
     """Return the score that the best subject must pass to stand out; infinity if none can.
 
