@@ -24,9 +24,15 @@ from earlab.core.likelihood.evidence import EvidenceEar
 from earlab.core.likelihood.fitting import fit_model
 from earlab.core.likelihood.model import ScoreModel
 from earlab.core.likelihood.normalisation import Normaliser
+from earlab.core.likelihood.observation import EarObservation
 from earlab.core.likelihood.ratios import cllr
 from earlab.core.likelihood.standing_out import stand_out_threshold
-from earlab.core.likelihood.trials import CalibrationSample, Trials, TrialSets, make_trials
+from earlab.core.likelihood.trials import (
+    CalibrationSample,
+    CalibrationTrials,
+    TrialSets,
+    make_trials,
+)
 from earlab.core.locate import load_locator
 from earlab.core.locate.selection import choose_among
 from earlab.core.match import load_matcher
@@ -51,7 +57,7 @@ def is_even(subject: str) -> bool:
     return int(subject.split()[-1]) % 2 == 0
 
 
-def ratios_of(model: ScoreModel, trials: Trials) -> Array:
+def ratios_of(model: ScoreModel, trials: CalibrationTrials) -> Array:
     """Return log10 ratios, with 0 for those that are withheld."""
     return np.where(trials.usable, model.log10_lr(trials.scores, trials.conditions), 0)
 
@@ -62,7 +68,8 @@ def show_left_out(samples: Sequence[CalibrationSample], trials: TrialSets) -> No
     for source, rows in _ROWS.items():
         inside = trials.with_population.source == source
         tested = trials.with_population[inside]
-        ratios = ratios_of(fit_model(trials.with_population[~inside])[0], tested)
+        model = fit_model(trials.with_population[~inside])[0]
+        ratios = ratios_of(model, tested)
         genuine, even = tested.genuine, even_people[tested.first] & even_people[tested.second]
         for images, target in rows.items():
             among = (tested.images == images).all(axis=1) & ~tested.degraded
@@ -87,10 +94,45 @@ def show_left_out(samples: Sequence[CalibrationSample], trials: TrialSets) -> No
         )
         _show_rate(f"{source}: true pairs under 1/100", "1%", ratios < -2, genuine, even)
 
+        _show_small_population([x for x in samples if x.source == source], model)
+
         cohort = trials.with_cohort
         ratios = ratios_of(fit_model(cohort[~inside], CAUTIOUS_BOUNDS)[0], cohort[inside])
         cost = cllr(ratios[single & genuine], ratios[single & ~genuine])
         show(f"{source}: Cllr with no population, 1 against 1", "", f"{cost:.3f}")
+
+
+def _show_small_population(samples: Sequence[CalibrationSample], model: ScoreModel) -> None:
+    """Print figures for single images against 30 people with one photo each, in five draws."""
+    kinds: tuple[list[float], list[float]] = [], []
+    for seed in range(5):
+        rng = random.Random(seed)
+        ears = {x.subject: x.versions[0] for x in rng.sample(samples, len(samples))}
+        population = {name: ears[name] for name in rng.sample(sorted(ears), 30)}
+        order = {name: rng.random() for name in sorted(ears)}
+        others = [x for x in samples if x.subject not in population]
+        others = sorted(others, key=lambda x: order[x.subject])[:160]
+        tested = [x.versions[0] for x in others]
+        ratios, misfit = _single_ratios(list(population.values()), tested, model)
+        sound = np.array([not ear.problem for ear in tested])
+        ratios = np.where(np.outer(sound, sound) & ~misfit, ratios, 0)
+        same = np.equal.outer(*[[x.subject for x in others]] * 2)
+        kinds[0].extend(ratios[same & ~np.eye(len(same), dtype=bool)])
+        kinds[1].extend(ratios[~same])
+    genuine, impostor = map(np.array, kinds)
+    figures = f"{cllr(genuine, impostor):.3f}; {(impostor > 2).mean():.3%}"
+    show(f"{samples[0].source}: with 30 ears, Cllr; strangers above 100", "", figures)
+
+
+def _single_ratios(
+    population: Sequence[EarObservation], ears: Sequence[EarObservation], model: ScoreModel
+) -> tuple[Array, Array]:
+    """Return ``[ear, ear]``: log10 ratios, and whether the population was found not to fit."""
+    templates, looks = [x.template for x in population], [x.appearance for x in population]
+    normaliser = Normaliser(load_matcher(), templates, np.arange(len(looks)), np.array(looks))
+    sides = normaliser.table(ears), np.eye(len(ears)), np.eye(len(ears))
+    ratios = model.log10_lr(sets.set_scores(*sides), sets.set_conditions(*sides))
+    return ratios, sets.misfits(*sides)
 
 
 def _show_rate(what: str, target: str, hits: Array, among: Array, even: Array) -> None:
@@ -105,15 +147,10 @@ def show_misfits(samples: Sequence[CalibrationSample], model: ScoreModel) -> Non
         firsts = {x.subject: x.versions[0] for x in shuffled if x.source == source}
         ears[source] = [ear for ear in firsts.values() if not ear.problem][:80]
     for source, population in ears.items():
-        templates, looks = zip(*((x.template, x.appearance) for x in population), strict=True)
-        normaliser = Normaliser(load_matcher(), templates, np.arange(len(looks)), np.array(looks))
         figures = []
         for other in (name for name in ears if name != source):
-            table = normaliser.table(ears[other])
-            singles = np.eye(len(table.ears))
-            sides, strangers = (table, singles, singles), singles == 0
-            misfit = sets.misfits(*sides)[strangers]
-            ratios = model.log10_lr(sets.set_scores(*sides), sets.set_conditions(*sides))[strangers]
+            strangers = ~np.eye(len(ears[other]), dtype=bool)
+            ratios, misfit = (x[strangers] for x in _single_ratios(population, ears[other], model))
             figures.append(f"{other} {misfit.mean():.0%}; {((ratios > 2) & ~misfit).mean():.2%}")
         show(f"Population of {source}: withheld; strangers above 100", "", ", ".join(figures))
 

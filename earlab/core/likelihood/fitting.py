@@ -11,7 +11,7 @@ from earlab.core.likelihood import ratios
 from earlab.core.likelihood.curve import PERCENTILES
 from earlab.core.likelihood.model import FULL_SET, Grade, ScoreModel
 from earlab.core.likelihood.sets import ALL_OPPOSITE, CONDITIONS, FEW_IMAGES, OPPOSITE
-from earlab.core.likelihood.trials import SET_SIZES, Trials
+from earlab.core.likelihood.trials import SET_SIZES, CalibrationTrials
 from earlab.core.likelihood.validation import LEAST_PAIRS, is_enough, trial_weights, validate
 
 LEAST_PEOPLE = 20
@@ -28,7 +28,7 @@ _RIDGE = 3e-4  # It also keeps the slope finite where the two kinds do not overl
 _STEEPEST_BOUND = 2.5  # In log10, for a difficulty of 1.
 
 
-def fit_model(trials: Trials, widest: Bounds = WIDEST) -> tuple[ScoreModel, Array]:
+def fit_model(trials: CalibrationTrials, widest: Bounds = WIDEST) -> tuple[ScoreModel, Array]:
     """Return a model, and each trial's log10 ratio from a fit that had neither of its people.
 
     Trials that would be withheld get 0. The bounds stay within `widest`.
@@ -64,7 +64,7 @@ def fit_model(trials: Trials, widest: Bounds = WIDEST) -> tuple[ScoreModel, Arra
     return model, log10_lr
 
 
-def _fit_curve(trials: Trials) -> ScoreModel:
+def _fit_curve(trials: CalibrationTrials) -> ScoreModel:
     """Minimise Cllr, which is logistic regression with the two kinds weighted equally."""
     from scipy.optimize import minimize
     from scipy.special import expit
@@ -109,21 +109,25 @@ def _fit_curve(trials: Trials) -> ScoreModel:
     )
 
 
-def _held_out(trials: Trials) -> Array:
+def _held_out(trials: CalibrationTrials) -> Array:
     """Return each trial's unbounded ratio from a fit without either of its people.
 
-    People who were ever compared with each other stay in one fold.
+    People who were compared with each other in a source are left out together.
     """
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    count = max(trials.first.max(), trials.second.max()) + 1
-    compared = coo_array((np.ones(len(trials)), (trials.first, trials.second)), (count, count))
-    groups = connected_components(compared, directed=False)[1][trials.first]
+    people = max(trials.first.max(), trials.second.max()) + 1
+    offsets = people * np.unique(trials.source, return_inverse=True)[1]
+    first, second, count = trials.first + offsets, trials.second + offsets, offsets.max() + people
+    compared = coo_array((np.ones(len(trials)), (first, second)), (count, count))
+    groups = connected_components(compared, directed=False)[1][first]
     folds = np.unique(groups, return_inverse=True)[1] % _FOLDS
     log10_lr = np.zeros(len(trials))
     for fold in np.unique(folds):
-        left_out, rest = folds == fold, trials[folds != fold]
+        left_out, absent = folds == fold, np.zeros(people, bool)
+        absent[trials.first[left_out]] = absent[trials.second[left_out]] = True
+        rest = trials[~absent[trials.first] & ~absent[trials.second]]
         if rest.genuine.any() and not rest.genuine.all():
             model = _fit_curve(rest)
             log10_lr[left_out] = model.unbounded(
@@ -132,14 +136,14 @@ def _held_out(trials: Trials) -> Array:
     return log10_lr
 
 
-def _is_informative(trials: Trials, log10_lr: Array) -> bool:
+def _is_informative(trials: CalibrationTrials, log10_lr: Array) -> bool:
     if not is_enough(trials) or _people(trials) < LEAST_PEOPLE:
         return False
     return validate("", trials, log10_lr).cllr < 1
 
 
 def _grades(
-    kind: str, model: ScoreModel, trials: Trials, held_out: Array, widest: Bounds
+    kind: str, model: ScoreModel, trials: CalibrationTrials, held_out: Array, widest: Bounds
 ) -> tuple[Grade, ...]:
     """Validate overlapping ranges of difficulty, from the easiest to the hardest."""
     if not is_enough(trials):
@@ -179,10 +183,10 @@ def _smoothed(difficulties: Array, bounds: Array) -> Array:
     return narrowed
 
 
-def _bounds(trials: Trials, log10_lr: Array) -> tuple[float, float]:
+def _bounds(trials: CalibrationTrials, log10_lr: Array) -> tuple[float, float]:
     """Return the empirical bounds (ELUB), narrowed until they hold in every source by itself.
 
-    Trials share people, so the bounds also stay within what that many people could show.
+    CalibrationTrials share people, so the bounds also stay within what that many people could show.
     """
     genuine, weights = trials.genuine, trial_weights(trials)
     low, high = ratios.empirical_bounds(
@@ -206,7 +210,7 @@ def _longest_odds(misleading: Array) -> float:
     return float(steps[holds][-1])
 
 
-def _people(trials: Trials) -> int:
+def _people(trials: CalibrationTrials) -> int:
     return len(np.unique(trials.first[trials.genuine]))
 
 

@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 
 from earlab.core.arrays import Array
+from earlab.core.errors import EarLabError
 from earlab.core.likelihood.observation import EarObservation
 from earlab.core.likelihood.population import Population, PopulationEar
 from earlab.core.match import Template, WorkspaceMatcher
@@ -158,7 +159,10 @@ class DescribedPopulation:
 
         def measure(member: PopulationEar) -> tuple[Template, Array]:
             image, ear = member.image(), member.ear
-            return matcher.template(image, ear), appearance(image, ear, member.height_px)
+            try:
+                return matcher.template(image, ear), appearance(image, ear, member.height_px)
+            except EarLabError as error:
+                raise EarLabError(f"the population's ear of {member.subject}: {error}") from error
 
         templates, appearances = [], []
         for template, measures in in_threads(measure, frozen.ears):

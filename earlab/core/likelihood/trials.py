@@ -55,7 +55,7 @@ class CalibrationSample(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Trials:
+class CalibrationTrials:
     """Comparisons, one to a row.
 
     Attributes
@@ -106,8 +106,8 @@ class Trials:
 class TrialSets(NamedTuple):
     """The same comparisons, scored with a population and with only the matcher's cohort."""
 
-    with_population: Trials
-    with_cohort: Trials
+    with_population: CalibrationTrials
+    with_cohort: CalibrationTrials
 
 
 def prepare_sample(
@@ -142,7 +142,7 @@ def make_trials(
     """
     _, people = np.unique([sample.subject for sample in samples], return_inverse=True)
     sources = np.array([sample.source for sample in samples])
-    parts: list[list[Trials]] = [[], []]
+    parts: list[list[CalibrationTrials]] = [[], []]
     done = 0
     for source in np.unique(sources):
         rng, among = np.random.default_rng(0), sources == source
@@ -172,7 +172,7 @@ def make_trials(
                 progress(Step("Scoring comparisons", done, len(samples)))
     if not done:
         raise EarLabError("no source has the ears of enough people to compare")
-    return TrialSets(*map(Trials.joined, parts))
+    return TrialSets(*map(CalibrationTrials.joined, parts))
 
 
 class _Block:
@@ -189,7 +189,9 @@ class _Block:
             self._people, self._people
         )
 
-    def trials(self, table: ScoreTable, source: str, rng: np.random.Generator) -> list[Trials]:
+    def trials(
+        self, table: ScoreTable, source: str, rng: np.random.Generator
+    ) -> list[CalibrationTrials]:
         """Return comparisons of single ears, and of sets of each size that the people allow."""
         singles = np.eye(len(self.ears), dtype=bool)
         sides = [(singles, singles[~self._degraded])]
@@ -214,7 +216,7 @@ class _Block:
 
     def _compare(
         self, table: ScoreTable, first: Array, second: Array, source: str, rng: np.random.Generator
-    ) -> Trials:
+    ) -> CalibrationTrials:
         usable = [(members & self._sound).any(axis=1) for members in (first, second)]
         questioned, reference = (shares_of(table, sound_members(table, x)) for x in (first, second))
         people = [self._people[members.argmax(axis=1)] for members in (first, second)]
@@ -225,7 +227,7 @@ class _Block:
         ]
         rows, columns = np.concatenate(kept).T
         fits = ~misfits(table, questioned, reference)[rows, columns]
-        return Trials(
+        return CalibrationTrials(
             set_scores(table, questioned, reference)[rows, columns],
             set_conditions(table, questioned, reference)[rows, columns],
             people[0][rows],

@@ -11,7 +11,7 @@ from earlab.core.likelihood import ratios
 from earlab.core.likelihood.curve import TIPPETT_AT, Validation
 from earlab.core.likelihood.observation import LEAST_PX
 from earlab.core.likelihood.sets import CONDITIONS
-from earlab.core.likelihood.trials import Trials
+from earlab.core.likelihood.trials import CalibrationTrials
 
 LEAST_PAIRS = 60
 """Of each kind, for a figure to be given."""
@@ -53,7 +53,7 @@ class ConditionRecord:
         return cls(**parts)
 
 
-def trial_weights(trials: Trials) -> Array:
+def trial_weights(trials: CalibrationTrials) -> Array:
     """Weigh trials so that each kind sums to 1, and that within it the sources count equally.
 
     Within a source, single images count as much as all sets together. A group with few trials of
@@ -70,12 +70,12 @@ def trial_weights(trials: Trials) -> Array:
     return np.asarray(weights)
 
 
-def is_enough(trials: Trials) -> bool:
+def is_enough(trials: CalibrationTrials) -> bool:
     """Say whether there are enough trials of both kinds to give a figure."""
     return bool(min(trials.genuine.sum(), (~trials.genuine).sum()) >= LEAST_PAIRS)
 
 
-def validate(condition: str, trials: Trials, log10_lr: Array) -> Validation:
+def validate(condition: str, trials: CalibrationTrials, log10_lr: Array) -> Validation:
     """Return the figures of some trials' held-out ratios."""
     genuine, weights = trials.genuine, trial_weights(trials)
     kinds = log10_lr[genuine], log10_lr[~genuine]
@@ -107,7 +107,7 @@ def validate(condition: str, trials: Trials, log10_lr: Array) -> Validation:
     )
 
 
-def record_conditions(trials: Trials, log10_lr: Array) -> tuple[ConditionRecord, ...]:
+def record_conditions(trials: CalibrationTrials, log10_lr: Array) -> tuple[ConditionRecord, ...]:
     """Return the rows of a validation record, the first of which is for all the trials."""
     return tuple(
         _record(name, trials[chosen], log10_lr[chosen])
@@ -116,7 +116,7 @@ def record_conditions(trials: Trials, log10_lr: Array) -> tuple[ConditionRecord,
     )
 
 
-def _conditions(trials: Trials) -> Iterator[tuple[str, Array]]:
+def _conditions(trials: CalibrationTrials) -> Iterator[tuple[str, Array]]:
     values = dict(zip(CONDITIONS, trials.conditions.T, strict=True))
     questioned, reference = trials.images.T
     single = (questioned == 1) & (reference == 1)
@@ -139,7 +139,7 @@ def _conditions(trials: Trials) -> Iterator[tuple[str, Array]]:
             yield f"source: {name or 'unnamed'}", trials.source == name
 
 
-def _record(condition: str, trials: Trials, log10_lr: Array) -> ConditionRecord:
+def _record(condition: str, trials: CalibrationTrials, log10_lr: Array) -> ConditionRecord:
     genuine, weights = trials.genuine, trial_weights(trials)
     kinds = log10_lr[genuine], log10_lr[~genuine]
     shares = weights[genuine], weights[~genuine]
@@ -164,7 +164,7 @@ def _record(condition: str, trials: Trials, log10_lr: Array) -> ConditionRecord:
     )
 
 
-def _resampled(trials: Trials, weights: Array, values: Array) -> tuple[Array, Array]:
+def _resampled(trials: CalibrationTrials, weights: Array, values: Array) -> tuple[Array, Array]:
     """Return the means of `values` over genuine and over impostor trials, for each draw of people.
 
     A person who is drawn m times counts m times, and a pair of strangers by the product.

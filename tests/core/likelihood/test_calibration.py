@@ -9,7 +9,7 @@ from earlab.core.likelihood import ratios
 from earlab.core.likelihood.calibration import load_calibration, read_calibration
 from earlab.core.likelihood.fitting import fit_model
 from earlab.core.likelihood.sets import CONDITIONS, OPPOSITE
-from earlab.core.likelihood.trials import Trials, make_trials
+from earlab.core.likelihood.trials import CalibrationTrials, make_trials
 from earlab.core.likelihood.validation import record_conditions, trial_weights
 from earlab.core.match import load_matcher
 
@@ -23,7 +23,9 @@ def normal_trials(separation, count=4000, source=""):
     conditions[:, OPPOSITE:] = 0
     scores = rng.normal(size=count) + separation * genuine
     images = np.ones((count, 2), int)
-    return Trials(scores, conditions, first, second, np.full(count, source), images, ~yes, yes)
+    return CalibrationTrials(
+        scores, conditions, first, second, np.full(count, source), images, ~yes, yes
+    )
 
 
 def test_the_fit_finds_the_true_line():
@@ -51,7 +53,7 @@ def test_the_shipped_ratio_never_jumps_as_an_ear_shrinks(name):
 
 
 def test_the_hardest_source_sets_the_bounds():
-    both = Trials.joined([normal_trials(6), normal_trials(1, source="hard")])
+    both = CalibrationTrials.joined([normal_trials(6), normal_trials(1, source="hard")])
     mixed = replace(both, source=np.full(len(both), ""))
     [apart], [together] = (fit_model(each)[0].grades[:1] for each in (both, mixed))
     assert apart.validation.sources == 2 and apart.validation.worst_cllr > apart.validation.cllr
@@ -59,7 +61,7 @@ def test_the_hardest_source_sets_the_bounds():
 
 
 def test_a_source_counts_the_same_however_many_trials_it_has():
-    both = Trials.joined([normal_trials(5, 400), normal_trials(2, 8000, "large")])
+    both = CalibrationTrials.joined([normal_trials(5, 400), normal_trials(2, 8000, "large")])
     weights = trial_weights(both)
     assert weights[both.genuine & (both.source == "large")].sum() == pytest.approx(0.5)
 
@@ -71,6 +73,15 @@ def test_images_of_one_occasion_are_never_compared_as_one_person(studio):
     one_sitting = [sample._replace(occasion="Monday") for sample in samples]
     with pytest.raises(EarLabError, match="on different occasions"):
         fit_model(make_trials(one_sitting, studio.matcher).with_population)
+
+
+def test_people_may_be_in_several_sources(studio):
+    samples = studio().samples(30, 8)
+    second = [x._replace(source="second") for x in samples[8:] if int(x.occasion) >= 4]
+    first = [x for x in samples if int(x.occasion) < 4]
+    trials = make_trials(first + second, studio.matcher).with_population
+    held_out = fit_model(trials)[1]
+    assert ratios.cllr(held_out[trials.genuine], held_out[~trials.genuine]) < 0.6
 
 
 def test_scores_that_tell_nothing_are_refused():
@@ -95,7 +106,7 @@ def test_intervals_follow_the_number_of_people_and_not_of_pairs():
         assert low < ratios.cllr(*(trials.scores[x] - 1 for x in (trials.genuine, ~trials.genuine)))
         return high - low
 
-    assert width(Trials.joined([trials] * 9)) == pytest.approx(width(trials), abs=1e-3)
+    assert width(CalibrationTrials.joined([trials] * 9)) == pytest.approx(width(trials), abs=1e-3)
 
 
 def test_a_calibration_is_stored_whole_and_damage_is_named(calibration, tmp_path):
