@@ -106,7 +106,9 @@ class QuickLook(QStackedWidget):
         if not (file := self.app_state.current):
             self._open(which, add)
             return
-        chosen = self.app_state.ears.ear or self.app_state.ears.correction(file.id)
+        # Other pages show a first ear even where none is plainly the subject's.
+        ears = self.app_state.ears
+        chosen = ears.correction(file.id) or (ears.ear if ears.index else None)
 
         def read(workspace: Workspace) -> SetImage:
             stale = workspace.labels.changed_photos([file.id])
