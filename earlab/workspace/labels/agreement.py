@@ -11,7 +11,7 @@ from earlab.core.names import name_key
 from earlab.workspace.labels import rounds as kinds
 from earlab.workspace.labels.label import Annotation, Label
 from earlab.workspace.labels.pairing import group_by_ear, nearness
-from earlab.workspace.labels.parts import Part, angle_between, differences, edited_parts
+from earlab.workspace.labels.parts import LabelPart, angle_between, differences, edited_parts
 from earlab.workspace.labels.rounds import Rounds, starting_with
 from earlab.workspace.labels.three_way import details_of, is_checked, speaks_of_every_ear
 
@@ -78,7 +78,7 @@ class EarAgreement(NamedTuple):
         """Whether everybody accepted the suggestion unchanged, which says nothing of agreement."""
         return all(x.label and x.label.origin == "accepted" for x in self.versions)
 
-    def differences(self) -> list[Part]:
+    def differences(self) -> list[LabelPart]:
         """Return the parts on which any two of the versions disagree."""
         labels = [version.label for version in self.versions if version.label]
         found = (part for pair in combinations(labels, 2) for part in differences(*pair))

@@ -173,6 +173,21 @@ def with_shapes_of(before: Annotation, after: Annotation) -> Annotation:
     return (replace(first, shapes=(*first.shapes, *lost)), *after[1:])
 
 
+def credited(labels: Annotation, before: Annotation) -> Annotation:
+    """Return labels in which each unchanged ellipse is credited as it was `before`."""
+    makers = {(x.ellipse, x.no_ear): (x.author, x.time) for x in before if x.is_truth}
+    result = []
+    for label in labels:
+        author, time = makers.get((label.ellipse, label.no_ear), (label.author, label.time))
+        result.append(replace(label, author=author, time=time))
+    return tuple(result)
+
+
+def alike(first: Annotation, second: Annotation) -> bool:
+    """Say whether labels are the same but for who stored them, and when."""
+    return [label.changed() for label in first] == [label.changed() for label in second]
+
+
 def _label_at(labels: Annotation, index: int) -> Label:
     return labels[index] if index < len(labels) else Label()
 

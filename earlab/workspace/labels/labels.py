@@ -24,7 +24,14 @@ from earlab.workspace.labels.duplicates import near_duplicates
 from earlab.workspace.labels.erasure import erase_subject, erased_since
 from earlab.workspace.labels.history import History, Reversal
 from earlab.workspace.labels.label import Annotation, Label, Status, decode, now
-from earlab.workspace.labels.rounds import MAIN, SECOND, Round, blind_round, read_rounds
+from earlab.workspace.labels.rounds import (
+    MAIN,
+    SECOND,
+    Round,
+    blind_round,
+    labelled_by_several,
+    read_rounds,
+)
 from earlab.workspace.labels.scheme import Scheme, store_scheme, stored_scheme
 from earlab.workspace.labels.settling import Choice, comparison_of, ears_meant, settle_ears
 from earlab.workspace.labels.subjects import subject_from_name
@@ -37,12 +44,6 @@ from earlab.workspace.store import Store
 if TYPE_CHECKING:
     from earlab.core.evaluate.challenge import LocatorComparison
     from earlab.core.locate.training import CascadeSettings
-
-_LABELLED_BY_SEVERAL = """
-    SELECT image_id FROM annotations WHERE round != 'main' GROUP BY image_id
-    HAVING sum(round GLOB 'batch:*') > 1 OR sum(
-        round = 'second' OR round GLOB 'blind:*' OR round GLOB 'disputed:*' OR round = 'settled'
-        OR (round GLOB 'before:*' AND status != 'unchecked'))"""
 
 
 class WorkspaceParts(Protocol):
@@ -230,8 +231,8 @@ class Labels:
         with self.store.transaction():
             stored = {image_id: self.get(image_id) for image_id in image_ids}
             edited = {image_id: edit(image_id, labels) for image_id, labels in stored.items()}
-            edited = {key: _credited(new, stored[key]) for key, new in edited.items()}
-            changes = {key: new for key, new in edited.items() if not _alike(new, stored[key])}
+            edited = {key: edits.credited(new, stored[key]) for key, new in edited.items()}
+            changes = {key: new for key, new in edited.items() if not edits.alike(new, stored[key])}
             self.put_many(changes, title)
         for image_id, labels in changes.items():
             if is_checked(labels) and not is_checked(stored[image_id]):
@@ -378,7 +379,7 @@ class Labels:
 
     def comparisons(self) -> list[ImageAgreement]:
         """Return every image's `comparison`: those to settle first, the worst first."""
-        image_ids = (row[0] for row in self.store.rows(_LABELLED_BY_SEVERAL))
+        image_ids = labelled_by_several(self.store)
         found = (compare(*image) for image in read_rounds(self.store, image_ids).items())
         return sorted(filter(None, found), key=lambda each: (not each.open, each.dice))
 
@@ -435,20 +436,6 @@ def _sample(label: Label, image: Path, names: Spellings) -> Sample:
         attributes["no_ear"] = "yes"
     subject = names.resolve(label.subject) if label.subject else None
     return Sample(image, subject, label.side, label.ellipse, attributes, label.hint)
-
-
-def _credited(labels: Annotation, before: Annotation) -> Annotation:
-    makers = {(x.ellipse, x.no_ear): (x.author, x.time) for x in before if x.is_truth}
-    credited = []
-    for label in labels:
-        author, time = makers.get((label.ellipse, label.no_ear), (label.author, label.time))
-        credited.append(replace(label, author=author, time=time))
-    return tuple(credited)
-
-
-def _alike(first: Annotation, second: Annotation) -> bool:
-    """Say whether labels are the same but for who stored them, and when."""
-    return [label.changed() for label in first] == [label.changed() for label in second]
 
 
 def _login() -> str:

@@ -10,14 +10,20 @@ from earlab.workspace.labels.pairing import group_by_ear
 from earlab.workspace.labels.parts import (
     ELLIPSE,
     SAME,
-    Part,
+    LabelPart,
     angle_between,
     differences,
     parts_of,
     with_parts,
 )
 
-_SHAPE = {ELLIPSE, Part("outline"), Part("mask"), Part("box"), Part("ellipse_fixed")}
+_SHAPE = {
+    ELLIPSE,
+    LabelPart("outline"),
+    LabelPart("mask"),
+    LabelPart("box"),
+    LabelPart("ellipse_fixed"),
+}
 
 
 def merge(own: Annotation, new: Sequence[Label], prefer_new: bool) -> tuple[Annotation, list[str]]:
@@ -61,7 +67,7 @@ def _combined(old: Label, new: Label, prefer_new: bool) -> tuple[Label, list[str
     disputed = [] if old.is_suggestion else differences(old, new, SAME)
     taken = [part for part in theirs if part not in ours and part.field != "side_guessed"]
     if old.is_suggestion and new.ellipse:
-        taken += [ELLIPSE, Part("side")] if new.side else [ELLIPSE]
+        taken += [ELLIPSE, LabelPart("side")] if new.side else [ELLIPSE]
     if new.no_ear and not old.is_truth:
         taken.append(ELLIPSE)
     if ELLIPSE in disputed:  # An outline stays with the ellipse that was made from it.
@@ -72,7 +78,7 @@ def _combined(old: Label, new: Label, prefer_new: bool) -> tuple[Label, list[str
     return with_parts(old, new, taken), [_conflict(part, old, new) for part in disputed]
 
 
-def _conflict(part: Part, old: Label, new: Label) -> str:
+def _conflict(part: LabelPart, old: Label, new: Label) -> str:
     ours, theirs = parts_of(old)[part], parts_of(new)[part]
     if part == ELLIPSE:
         angle = angle_between(ours, theirs)

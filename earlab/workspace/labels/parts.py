@@ -14,7 +14,7 @@ from earlab.workspace.labels.label import Label
 from earlab.workspace.labels.marks import Mask
 
 
-class Part(NamedTuple):
+class LabelPart(NamedTuple):
     """A field of `Label` or, with a `name`, one of its ``points`` or ``attributes``."""
 
     field: str
@@ -39,9 +39,9 @@ CLOSE = Tolerance(0.9, 10.0, 0.03, 0.05, 0.7)
 SAME = Tolerance(0.99, 1.0, 0.005, 0.01, 0.95)
 """What a shape stays within on its way through a label file."""
 
-ELLIPSE = Part("ellipse")
+ELLIPSE = LabelPart("ellipse")
 _WHOLE = [
-    Part(name)
+    LabelPart(name)
     for name in (
         *("ellipse", "side", "subject", "outline", "covered", "mask", "hint", "box"),
         *("ellipse_fixed", "side_guessed"),
@@ -52,22 +52,22 @@ _WITH_THE_ELLIPSE = ("origin", "confidence", "fit", "no_ear", "dismissed", "auth
 _TITLES = {"covered": "covered part"}
 
 
-def parts_of(label: Label | None) -> dict[Part, Any]:
+def parts_of(label: Label | None) -> dict[LabelPart, Any]:
     """Return the parts that a label has."""
     if label is None:
         return {}
     parts = {part: value for part in _WHOLE if (value := getattr(label, part.field))}
-    parts |= {Part("points", name): point for name, point in label.points.items()}
-    return parts | {Part("attributes", name): text for name, text in label.attributes.items()}
+    parts |= {LabelPart("points", name): point for name, point in label.points.items()}
+    return parts | {LabelPart("attributes", name): text for name, text in label.attributes.items()}
 
 
-def edited_parts(base: Label | None, label: Label) -> list[Part]:
+def edited_parts(base: Label | None, label: Label) -> list[LabelPart]:
     """Return the parts that `label` has added to `base`, changed or taken out."""
     before, after = parts_of(base), parts_of(label)
     return [part for part in after | before if before.get(part) != after.get(part)]
 
 
-def with_parts(label: Label, source: Label, parts: Iterable[Part]) -> Label:
+def with_parts(label: Label, source: Label, parts: Iterable[LabelPart]) -> Label:
     """Return `label` with these parts as `source` has them. The credit goes with the ellipse."""
     changes: dict[str, Any] = {}
     for field, name in parts:
@@ -86,7 +86,7 @@ def with_parts(label: Label, source: Label, parts: Iterable[Part]) -> Label:
     return replace(label, **changes) if changes else label
 
 
-def differences(first: Label, second: Label, tolerance: Tolerance = CLOSE) -> list[Part]:
+def differences(first: Label, second: Label, tolerance: Tolerance = CLOSE) -> list[LabelPart]:
     """Return the parts that both labels have, and on which they disagree."""
     ours, theirs = parts_of(first), parts_of(second)
     ear = first.ellipse or second.ellipse
@@ -108,7 +108,7 @@ def outline_distance(first: Points, second: Points) -> float:
     return float(distances_to(first, second).mean() + distances_to(second, first).mean()) / 2
 
 
-def _agree(part: Part, first: Any, second: Any, length: float, tolerance: Tolerance) -> bool:
+def _agree(part: LabelPart, first: Any, second: Any, length: float, tolerance: Tolerance) -> bool:
     if first == second or part.field in _NEVER_DISPUTED:
         return True
     match part.field:

@@ -37,6 +37,12 @@ BEFORE = "before:"
 DISPUTED = "disputed:"
 """Followed by a batch's id. Marks: the places of the ears that could not be merged."""
 
+_LABELLED_BY_SEVERAL = """
+    SELECT image_id FROM annotations WHERE round != 'main' GROUP BY image_id
+    HAVING sum(round GLOB 'batch:*') > 1 OR sum(
+        round = 'second' OR round GLOB 'blind:*' OR round GLOB 'disputed:*' OR round = 'settled'
+        OR (round GLOB 'before:*' AND status != 'unchecked'))"""
+
 
 def blind_round(annotator: str) -> Round:
     """Return the round of an annotator's blind labels."""
@@ -47,6 +53,11 @@ def starting_with(prefix: str, rounds: Rounds) -> Rounds:
     """Return an image's rounds of one kind, in order, each by the rest of its name."""
     names = sorted(name for name in rounds if name.startswith(prefix))
     return {name.removeprefix(prefix): rounds[name] for name in names}
+
+
+def labelled_by_several(store: Store) -> list[int]:
+    """Return the images that may hold the work of more than one annotator."""
+    return [row[0] for row in store.rows(_LABELLED_BY_SEVERAL)]
 
 
 def read_rounds(store: Store, image_ids: Iterable[int]) -> dict[int, Rounds]:

@@ -24,7 +24,7 @@ from earlab.core.errors import FileError
 from earlab.core.geometry import Ellipse
 from earlab.core.imaging.load import image_size, load_image
 from earlab.core.progress import Progress, Step
-from earlab.gui.pages.annotate.tiles import MARGIN, Marks, Outline, draw_outlines, ear_picture
+from earlab.gui.pages.annotate.tiles import MARGIN, Outline, TileMarks, draw_outlines, ear_picture
 from earlab.gui.state.jobs import Jobs
 from earlab.gui.widgets.canvas import draw_caption
 from earlab.gui.widgets.theme import GAP, WHITE, YELLOW, Tone, colour, colours
@@ -47,7 +47,7 @@ class SheetTile(NamedTuple):
     tone: Tone = "muted"
     badge: str = ""
     agreement: EarAgreement | None = None
-    marks: Marks | None = None
+    marks: TileMarks | None = None
 
     @property
     def key(self) -> Key:

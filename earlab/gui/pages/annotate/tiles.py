@@ -26,19 +26,19 @@ Outline = tuple[Ellipse, str]
 """An ellipse and its colour."""
 
 
-class Marks(NamedTuple):
+class TileMarks(NamedTuple):
     """A label's outline and named points, each as ``[n, (x, y)]``."""
 
     outline: Points
     points: Points
 
 
-def marks_of(label: Label) -> Marks | None:
+def marks_of(label: Label) -> TileMarks | None:
     """Return what a tile shows of a label beside its ellipse, if anything."""
     if not (label.outline or label.points):
         return None
     points = [point[:2] for point in label.points.values()]
-    return Marks(np.reshape(label.outline, (-1, 2)), np.reshape(points, (-1, 2)))
+    return TileMarks(np.reshape(label.outline, (-1, 2)), np.reshape(points, (-1, 2)))
 
 
 def ear_picture(image: Image, ear: Ellipse, width: int, height: int) -> QImage:
@@ -51,7 +51,7 @@ def draw_outlines(
     frame: QRectF,
     ear: Ellipse,
     outlines: Iterable[Outline],
-    marks: Marks | None = None,
+    marks: TileMarks | None = None,
 ) -> None:
     """Draw ellipses, and a label's `marks`, over the `ear_picture` that fills `frame`."""
     to_frame = cv2.invertAffineTransform(
