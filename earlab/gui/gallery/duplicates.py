@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QStackedWidget
 
 from earlab.gui.gallery.editing import Editing
-from earlab.gui.gallery.views import MOST_ROWS, EarGrid, Rows
+from earlab.gui.gallery.views import MOST_ROWS, EarGrid, ValueList
 from earlab.gui.widgets.basic import EmptyState, PlainLabel, button, column, panel, row
 from earlab.gui.widgets.theme import GAP
 from earlab.workspace.gallery import Duplicate, Gallery
@@ -15,7 +15,7 @@ class DuplicatesTab(QStackedWidget):
     def __init__(self, editing: Editing) -> None:
         super().__init__()
         self._editing, self._looked = editing, False
-        self.pairs, self.ears = Rows("Possible doubles"), EarGrid(editing)
+        self.pairs, self.ears = ValueList("Possible doubles"), EarGrid(editing)
         self.pairs.setFixedWidth(250)
         self.reason = PlainLabel(tone="muted", wrap=True)
         self.merge = button("Merge…", self._merge)

@@ -14,7 +14,7 @@ from earlab.core.progress import Progress
 from earlab.core.sample import Sample
 from earlab.core.wording import counted
 from earlab.gui.gallery.editing import Editing
-from earlab.gui.gallery.views import MOST_ROWS, Rows
+from earlab.gui.gallery.views import MOST_ROWS, ValueList
 from earlab.gui.widgets.basic import EmptyState, PlainLabel, button, column, panel, row
 from earlab.gui.widgets.canvas import Canvas, Layer, Pointer
 from earlab.gui.widgets.canvas.draw import draw_ear
@@ -71,7 +71,7 @@ class MissedTab(QStackedWidget):
         super().__init__()
         self._editing = editing
         self._drawn: list[Sample] = []
-        self.images = Rows("Images that wait to be enrolled")
+        self.images = ValueList("Images that wait to be enrolled")
         self.images.setFixedWidth(250)
         self.canvas, self.advice = Canvas(), PlainLabel(wrap=True)
         self.choice = EarChoice(self.canvas)

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QLineEdit, QStackedWidget
 
 from earlab.core.wording import counted
 from earlab.gui.gallery.editing import Editing
-from earlab.gui.gallery.views import MOST_EARS, MOST_ROWS, EarGrid, Rows
+from earlab.gui.gallery.views import MOST_EARS, MOST_ROWS, EarGrid, ValueList
 from earlab.gui.widgets.basic import EmptyState, PlainLabel, button, column, panel, row
 from earlab.gui.widgets.theme import GAP
 
@@ -18,7 +18,7 @@ class PeopleTab(QStackedWidget):
         self._editing = editing
         self._wanted: str | None = None
         self.filter = QLineEdit(placeholderText="Find a name", clearButtonEnabled=True)
-        self.names, self.ears = Rows("People", several=True), EarGrid(editing)
+        self.names, self.ears = ValueList("People", several=True), EarGrid(editing)
         self.totals = PlainLabel(tone="muted")
         self.rename = button("Rename…", lambda: editing.rename(self.names.chosen()[0]), "F2")
         self.merge = button(

@@ -25,7 +25,7 @@ class _Tile(NamedTuple):
     state: PhotoState
 
 
-class Rows(QListWidget):
+class ValueList(QListWidget):
     """A list whose rows stand for values."""
 
     def __init__(self, name: str, several: bool = False) -> None:
@@ -50,7 +50,7 @@ class Rows(QListWidget):
         self.setCurrentRow(self.values.index(select) if select in self.values else 0)
 
 
-class EarGrid(Rows):
+class EarGrid(ValueList):
     """Enrolled ears, upright. Activating one opens its photo."""
 
     def __init__(self, editing: Editing) -> None:

@@ -24,7 +24,7 @@ _RIM = 1.06  # The ellipse has the ear's moments, so it cuts through the helix.
 _AGREES, _DIFFERS = 0.75, 0.3  # How strong each tint is. Agreement is rarer, and says more.
 
 
-class Part(NamedTuple):
+class MatchedPart(NamedTuple):
     """Where a part lies on this ear and on the other, in each one's frame, and how they compare."""
 
     here: Box
@@ -32,7 +32,7 @@ class Part(NamedTuple):
     distance: float
     agreement: float
 
-    def swapped(self) -> "Part":
+    def swapped(self) -> "MatchedPart":
         return self._replace(here=self.there, there=self.here)
 
 
@@ -46,14 +46,14 @@ class EarPicture:
         The ear as it is, and coloured by agreement if its method explains itself.
     reach : float
         How far the picture extends from its middle, in the ear's frame.
-    parts : tuple of Part
+    parts : tuple of MatchedPart
         Those that lie on the ear, and that counted.
     """
 
     plain: QImage
     reach: float
     coloured: QImage | None = None
-    parts: tuple[Part, ...] = ()
+    parts: tuple[MatchedPart, ...] = ()
 
     @classmethod
     def of(
@@ -73,7 +73,7 @@ class EarPicture:
         counted = ~np.isnan(explanation.agreement)
         on_ear = counted & (np.hypot(*points.transpose(2, 0, 1)) <= (_RIM if ear else np.inf))
         parts = tuple(
-            Part(_box(here, half), _box(there, half), float(distance), float(agreement))
+            MatchedPart(_box(here, half), _box(there, half), float(distance), float(agreement))
             for here, there, distance, agreement in zip(
                 points[on_ear],
                 explanation.reference_points[on_ear],
@@ -105,7 +105,7 @@ class EarPicture:
         on_screen: Points = points / (2 * self.reach) * size + (centre.x(), centre.y())
         return on_screen
 
-    def part_at(self, position: QPointF, area: QRectF) -> Part | None:
+    def part_at(self, position: QPointF, area: QRectF) -> MatchedPart | None:
         """Return the part under the pointer."""
         if not self.parts:
             return None
@@ -115,7 +115,9 @@ class EarPicture:
         is_within = (apart[nearest] <= boxes[nearest, 1] - boxes[nearest, 0]).all()
         return self.parts[nearest] if is_within else None
 
-    def draw(self, painter: QPainter, area: QRectF, coloured: bool, part: Part | None) -> None:
+    def draw(
+        self, painter: QPainter, area: QRectF, coloured: bool, part: MatchedPart | None
+    ) -> None:
         """Draw the ear, and a frame round one of its parts."""
         painter.drawImage(area, self.coloured if coloured and self.coloured else self.plain)
         if part:

@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from earlab.core.wording import counted
-from earlab.gui.pages.search.agreement import EarPicture, Part
+from earlab.gui.pages.search.agreement import EarPicture, MatchedPart
 from earlab.gui.pages.search.cards import CardFace, Cards
 from earlab.gui.widgets.basic import ElidedLabel, PlainLabel, button, column, row
 from earlab.gui.widgets.theme import colours
@@ -36,7 +36,7 @@ class LargeEar(QWidget):
         super().__init__()
         self.picture: EarPicture | None = None
         self.beside: EarPicture | None = None
-        self.part: Part | None = None
+        self.part: MatchedPart | None = None
         self.coloured, self.numbered = True, False
         self.setAccessibleName(name)
         self.setMouseTracking(True)
@@ -173,7 +173,7 @@ class CandidateView(QWidget):
         self.compare.setEnabled(self.can_compare and not shown.notice)
         self._show_part(None)
 
-    def _show_part(self, part: Part | None) -> None:
+    def _show_part(self, part: MatchedPart | None) -> None:
         self.reference.part, self.probe.part = part, part and part.swapped()
         self.reference.update()
         self.probe.update()

@@ -8,7 +8,7 @@ from PySide6.QtCore import QEvent, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QAbstractButton, QGridLayout, QScrollArea, QWidget
 
-from earlab.gui.pages.search.agreement import EarPicture, Part
+from earlab.gui.pages.search.agreement import EarPicture, MatchedPart
 from earlab.gui.widgets.basic import tooltip
 from earlab.gui.widgets.canvas import draw_caption
 from earlab.gui.widgets.theme import GAP, colour, colours
@@ -31,12 +31,12 @@ class Card(QAbstractButton):
     """One ear. Under the pointer it shows its own colours, and frames the part pointed at."""
 
     pointed = Signal(object)
-    """The `Part` under the pointer, or None."""
+    """The `MatchedPart` under the pointer, or None."""
 
     def __init__(self, face: CardFace) -> None:
         super().__init__()
         self.face, self.coloured = face, True
-        self._part: Part | None = None
+        self._part: MatchedPart | None = None
         self.setToolTip(tooltip(face.tip))
         self.setAccessibleName(f"{face.number}{face.name}, score {face.score:.2f}")
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
@@ -94,7 +94,7 @@ class Card(QAbstractButton):
         painter.setPen(colour("text"))
         painter.drawText(line, align.AlignLeft | align.AlignBottom, name)
 
-    def _point(self, part: Part | None) -> None:
+    def _point(self, part: MatchedPart | None) -> None:
         if part != self._part:
             self._part = part
             self.pointed.emit(part)
@@ -106,7 +106,7 @@ class Cards(QScrollArea):
 
     picked = Signal(int)
     pointed = Signal(int, object)
-    """A card's place, and the `Part` under the pointer or None."""
+    """A card's place, and the `MatchedPart` under the pointer or None."""
 
     def __init__(self, columns: int, rows: int) -> None:
         super().__init__(widgetResizable=True)

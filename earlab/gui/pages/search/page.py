@@ -11,7 +11,7 @@ from earlab.core.imaging.kinds import CLIP_SUFFIXES
 from earlab.core.progress import Progress
 from earlab.core.wording import counted
 from earlab.gui.pages.page import Page
-from earlab.gui.pages.search.agreement import Part
+from earlab.gui.pages.search.agreement import MatchedPart
 from earlab.gui.pages.search.options import SearchOptions
 from earlab.gui.pages.search.probe_panels import ClipPanel, PhotoPanel
 from earlab.gui.pages.search.results import Results
@@ -254,7 +254,7 @@ class SearchPage(Page):
             words = " ".join([used, *result.warnings[:3]])
             self.probes.say(words, "warning" if result.warnings else "text")
 
-    def _point_on_probe(self, place: int, part: Part | None) -> None:
+    def _point_on_probe(self, place: int, part: MatchedPart | None) -> None:
         """Frame the matching part on the left, if the probe there is the one that was matched."""
         layer = self.clip.pointed if self.clip.path else self.photo.pointed
         corners = None
