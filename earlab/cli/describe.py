@@ -104,7 +104,7 @@ def train_bsif(
     seed
         The same images and seed give the same filters.
     """
-    from earlab.core.describe.bsif import check_shape
+    from earlab.core.describe.bsif import Bsif, check_shape
     from earlab.core.describe.ica import filters_of_patches, sample_patches
     from earlab.core.imaging.load import load_image
 
@@ -126,6 +126,6 @@ def train_bsif(
 
     with progress_bar() as progress:
         patches = sample_patches(read(progress), len(paths), size, seed)
-    filters_of_patches(patches, bits, seed).save(out, force)
+    Bsif(filters_of_patches(patches, bits, seed)).save(out, force)
     say(f"Wrote {out}: {counted(bits, 'filter')} of {size}x{size}, from {len(patches):,} patches.")
     return int(bool(failed))

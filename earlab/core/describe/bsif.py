@@ -15,6 +15,7 @@ from earlab.core.arrays import Array, Image
 from earlab.core.describe.bank import explain_signs, sign_codes, sign_palette, unit_filters
 from earlab.core.describe.base import CodeExplanation, Descriptor
 from earlab.core.describe.codes import CodeMap, check_setting
+from earlab.core.describe.ica import learn_filters, natural_photos
 from earlab.core.errors import EarLabError, FileError
 from earlab.core.files import PathLike, shipped
 from earlab.core.imaging.load import to_grey
@@ -59,9 +60,7 @@ class Bsif(Descriptor):
         with np.load(shipped("resources") / "models" / "bsif.npz") as bank:
             if (name := f"{size}x{bits}") in bank:
                 return Bsif(bank[name])
-        from earlab.core.describe.ica import learn_filters, natural_photos
-
-        return learn_filters(natural_photos(), size, bits)
+        return Bsif(learn_filters(natural_photos(), size, bits))
 
     @staticmethod
     def parse(settings: str) -> "Bsif":

@@ -1,5 +1,6 @@
 """Learning BSIF's filters. ``python -m earlab.core.describe.ica`` rebuilds the shipped ones."""
 
+import math
 import warnings
 from collections.abc import Iterable, Sequence
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from earlab.core.arrays import Array, Image
-from earlab.core.describe.bsif import Bsif, check_shape
+from earlab.core.describe.bank import unit_filters
 from earlab.core.errors import EarLabError
 from earlab.core.files import shipped
 from earlab.core.imaging.load import to_grey
@@ -23,9 +24,8 @@ def natural_photos() -> list[Image]:
     return [getattr(data, name)() for name in PHOTOS]
 
 
-def learn_filters(images: Sequence[Image], size: int = 15, bits: int = 12, seed: int = 0) -> Bsif:
-    """Learn filters whose responses to the images' patches are as independent as they can be."""
-    check_shape(size, bits)
+def learn_filters(images: Sequence[Image], size: int = 15, bits: int = 12, seed: int = 0) -> Array:
+    """Learn ``[bit, row, col]`` filters whose responses are as independent as they can be."""
     return filters_of_patches(sample_patches(images, len(images), size, seed), bits, seed)
 
 
@@ -35,14 +35,14 @@ def sample_patches(images: Iterable[Image], count: int, size: int, seed: int = 0
     for image in images:
         if min(image.shape[:2]) >= size:
             windows = sliding_window_view(to_grey(image), (size, size))
-            rows, cols = random.integers(windows.shape[:2], size=(-(-PATCHES // count), 2)).T
+            rows, cols = random.integers(windows.shape[:2], size=(math.ceil(PATCHES / count), 2)).T
             patches.append(windows[rows, cols])
     if not patches:
         raise EarLabError(f"there is no image of at least {size}x{size} pixels to learn from")
     return np.concatenate(patches)
 
 
-def filters_of_patches(patches: Array, bits: int, seed: int = 0) -> Bsif:
+def filters_of_patches(patches: Array, bits: int, seed: int = 0) -> Array:
     """Remove each patch's mean, whiten by PCA to `bits` dimensions, and unmix them by ICA."""
     from sklearn.decomposition import FastICA
     from sklearn.exceptions import ConvergenceWarning
@@ -58,7 +58,8 @@ def filters_of_patches(patches: Array, bits: int, seed: int = 0) -> Bsif:
         warnings.simplefilter("ignore", ConvergenceWarning)
         ica = FastICA(whiten=False, random_state=seed).fit(values @ whiten)
     filters = (ica.components_ @ whiten.T).astype(float).reshape(bits, *patches.shape[1:])
-    return Bsif(filters - filters.mean(axis=(1, 2), keepdims=True))
+    centred: Array = filters - filters.mean(axis=(1, 2), keepdims=True)
+    return centred
 
 
 def _rebuild_shipped() -> None:
@@ -66,7 +67,7 @@ def _rebuild_shipped() -> None:
     for size in range(3, 18, 2):
         patches = sample_patches(photos, len(photos), size)
         for bits in range(5, min(12, size * size - 1) + 1):
-            bank[f"{size}x{bits}"] = filters_of_patches(patches, bits).filters
+            bank[f"{size}x{bits}"] = unit_filters(filters_of_patches(patches, bits))
     np.savez(shipped("resources") / "models" / "bsif.npz", allow_pickle=False, **bank)
 
 

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt, QUrl
-from PySide6.QtGui import QImage, QTextCursor, QTextDocument, QTextTable
+from PySide6.QtGui import QColor, QImage, QTextCursor, QTextDocument, QTextTable
 from PySide6.QtWidgets import QDialog, QLineEdit, QListWidget, QTextBrowser, QWidget
 
 from earlab.core.files import shipped
 from earlab.gui.widgets.basic import column, panel, row
-from earlab.gui.widgets.theme import GAP, colour
+from earlab.gui.widgets.theme import GAP, colours
 
 CHAPTERS = (
     "examining.md",
@@ -127,5 +127,5 @@ class _Text(QTextBrowser):
                 table.setCellPadding(5)
                 table.setBorderCollapse(True)
                 table.setBorder(1)
-                table.setBorderBrush(colour("line"))
+                table.setBorderBrush(QColor(colours().line))
                 frame.setFormat(table)

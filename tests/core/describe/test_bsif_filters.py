@@ -15,7 +15,9 @@ def test_learning_recovers_independent_sources():
     random = np.random.default_rng(1)
     sources = random.laplace(size=(20_000, 4))
     patches = (sources @ random.normal(0, 10, (4, 25))).reshape(-1, 5, 5)
-    responses = np.tensordot(patches, filters_of_patches(patches, 4).filters, ((1, 2), (1, 2)))
+    responses = np.tensordot(
+        patches, Bsif(filters_of_patches(patches, 4)).filters, ((1, 2), (1, 2))
+    )
     assert (abs(np.corrcoef(sources.T, responses.T)[:4, 4:]).max(axis=1) > 0.99).all()
 
 
