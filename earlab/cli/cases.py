@@ -27,7 +27,7 @@ Folder = Annotated[Path, Parameter(help="The workspace's folder.")]
 Name = Annotated[str, Parameter(help="The case's name.")]
 Operator = Annotated[str, Parameter(help="Who is working; by default, the user who is logged in.")]
 Label = Annotated[str, Parameter(help="The exhibit's label, such as Q1.")]
-Person = Annotated[
+Whom = Annotated[
     str | None, Parameter(help="Whom it shows: a label such as S1, or a name, which may be new.")
 ]
 
@@ -110,7 +110,7 @@ def add(
     role: Literal["questioned", "reference"],
     /,
     *files: Path,
-    person: Person = None,
+    person: Whom = None,
     source: str = "",
     seal: str = "",
     captured: str = "",
@@ -159,7 +159,7 @@ def frame(
     *,
     track: int | None = None,
     to: int | None = None,
-    person: Person = None,
+    person: Whom = None,
     field: Literal["whole", "top", "bottom"] | None = None,
     pixel_aspect: float | None = None,
     video_track: int | None = None,

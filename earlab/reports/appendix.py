@@ -32,10 +32,10 @@ _METHOD = (
     "Pictures were aligned by shift, rotation and one scale, and never warped. They are enlarged "
     "by linear interpolation unless a figure says true pixels. Plain grey marks what lies outside "
     "a picture. No measurement is offered as evidence.",
-    "The computer gives all the pictures of the two people one score, leaving out masked parts, and "
-    "sets it against the scores of a reference population. A calibration that was tested on other "
-    "people turns the result into a likelihood ratio. The score never uses an enhancement. This "
-    "report claims no compliance with any standard.",
+    "The computer gives all the pictures of the two people one score, leaving out masked parts, "
+    "and sets it against the scores of a reference population. A calibration that was tested on "
+    "other people turns the result into a likelihood ratio. The score never uses an enhancement. "
+    "This report claims no compliance with any standard.",
 )
 _GLOSSARY = {
     "Blind check": "A second examination by somebody whom EarLab had not shown the first "
@@ -90,18 +90,6 @@ def add_closing(pages: Pages, source: ReportSource) -> None:
     terms = (tag("p class=small", tag("b", term, ". "), x) for term, x in _GLOSSARY.items())
     words = text(tag("p class=small", tag("b", "Parts of the ear. "), parts, "."), *terms)
     pages.add(section("Glossary"), columns((80, 20), words, pages.picture(_diagram(), 180)))
-    pages.add(
-        section("Integrity"),
-        tag("p", source.verdict.summary()),
-        *(tag("p", f"Note: {note}.") for note in source.verdict.notes),
-        tag(
-            "p",
-            "To check a copy of the case against this report, run “earlab verify WORKSPACE --head "
-            "HASH” with the hash at the foot of this page. The log shows that its entries have not "
-            "changed since then. It cannot prove who sat at the computer, that its clock was "
-            "right, or what happened to a file before it was received.",
-        ),
-    )
 
 
 def _details(source: ReportSource) -> list[tuple[str, str]]:

@@ -48,7 +48,7 @@ def write_report(
             progress(Step("Drawing figures", done, len(pairs)))
             comparison.add_comparison(pages, source, pair)
         appendix.add_closing(pages, source)
-        log_table.add_log(pages, source.record)
+        log_table.add_log(pages, source)
         data = pages.to_pdf(case.name, f"Log hash {source.record.head}", progress)
         del pages  # Its text must go while the fonts are still there.
     write_output(path, _sealed(data, origin), force or _is_report_of(path, origin))

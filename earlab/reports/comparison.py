@@ -1,6 +1,6 @@
 """The appendix's pages on one comparison: figures, each examiner's worksheet, and the ratio."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from PySide6.QtGui import QImage
 
@@ -82,7 +82,7 @@ def _figures(record: CaseRecord, pair: Pair, examiner: str, by_default: bool) ->
     inputs = record.inputs(pair, examiner)
     pairings = dict(record.comparison(pair, examiner).pairings)
     if by_default and not (figures or pairings) and all(map(record.pictures, pair)):
-        pairings[record.pictures(pair[0])[0].label, record.pictures(pair[1])[0].label] = Pairing()
+        pairings[_most_cited(record, pair, examiner)] = Pairing()
     shown = {(tuple(x.inputs), x.pairing) for x in figures if x.view.mode == "side by side"}
     for labels, pairing in pairings.items():
         if set(labels) <= inputs.keys() and (labels, pairing) not in shown:
@@ -90,6 +90,14 @@ def _figures(record: CaseRecord, pair: Pair, examiner: str, by_default: bool) ->
             drawn = {label: record.annotations.get((label, examiner), ()) for label in labels}
             figures.append(Figure(pair, examiner, "", View(), two, pairing, drawn, {}, 0))
     return figures
+
+
+def _most_cited(record: CaseRecord, pair: Pair, examiner: str) -> tuple[str, str]:
+    """Return the picture of each side that an examiner's rows cite most, or else its first."""
+    rows = record.comparison(pair, examiner).rows.values()
+    cited = Counter(label for row in rows for label in row.exhibits)
+    first, second = (max(record.pictures(side), key=lambda x: cited[x.label]) for side in pair)
+    return first.label, second.label
 
 
 def _figure(pages: Pages, source: ReportSource, figure: Figure) -> Html:

@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF
 from earlab.core.arrays import Points
 from earlab.core.geometry import transform_points
 from earlab.workspace.cases.annotations import Annotation
-from earlab.workspace.cases.views import Tile
+from earlab.workspace.cases.views import Placement
 from earlab.workspace.cases.worksheet import row_number
 
 MARK_COLOUR, ANNOTATION_COLOUR, COVER_COLOUR = "#f0e442", "#56b4e9", "#cc79a7"
@@ -83,7 +83,7 @@ def paint_marks(painter: QPainter, points: Points | Sequence[Points], size: floa
 
 
 def paint_tile(
-    painter: QPainter, tile: Tile, to_screen: Callable[[Points], Points], size: float = 1.0
+    painter: QPainter, tile: Placement, to_screen: Callable[[Points], Points], size: float = 1.0
 ) -> None:
     """Draw a picture's annotations, within its own part of the panel."""
     (left, top), _, (right, bottom), _ = to_screen(tile.box.corners())

@@ -14,7 +14,7 @@ from earlab.core.geometry import Box, Ellipse, transform_points
 from earlab.core.imaging.warp import resample
 from earlab.reports.drawing import MARK_COLOUR, paint_marks, paint_tile, polygon
 from earlab.reports.pdf import font
-from earlab.workspace.cases.views import Panel, ShownEar, Tile, View, panels_of
+from earlab.workspace.cases.views import Panel, Placement, ShownEar, View, panels_of
 
 _GAP = 10
 _WIDEST = 3  # Times its height.
@@ -55,7 +55,7 @@ def draw_whole(image: Image, ear: Ellipse | None, width: int, height: int) -> QI
     picture = to_picture(resample(image, np.eye(2, 3) / scale, *size))
     if ear:
         with QPainter(picture) as painter:
-            _ring(painter, polygon(ear.outline() * scale), height / 110)
+            _ring(painter, polygon(ear.outline() * scale), height / 70)
     return picture
 
 
@@ -100,7 +100,9 @@ def _draw_panel(
     return picture
 
 
-def _name(painter: QPainter, box: QRectF, tile: Tile, mirrored: bool, to_the_right: bool) -> None:
+def _name(
+    painter: QPainter, box: QRectF, tile: Placement, mirrored: bool, to_the_right: bool
+) -> None:
     """Write a picture's label in a corner, so that no copy of the figure loses its warnings."""
     words = [tile.shown.name, *(["MIRRORED"] if mirrored else []), *tile.shown.notices]
     align = Qt.AlignmentFlag.AlignRight if to_the_right else Qt.AlignmentFlag.AlignLeft

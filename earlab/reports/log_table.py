@@ -6,18 +6,24 @@ from typing import Any
 
 from earlab.core.enhance import Enhancement
 from earlab.reports.pdf import Pages, tag, text
-from earlab.reports.source import when
+from earlab.reports.source import ReportSource, when
 from earlab.workspace.cases import standing
 from earlab.workspace.cases.exhibits import ROLES
 from earlab.workspace.cases.log import LogEntry
-from earlab.workspace.cases.record import CaseRecord
 
 _BULKY = {"maps", "file", "ears_found", "ears", "id", "crops"}
+_CHECKING = (
+    "To check a copy of the case against this report, run “earlab verify WORKSPACE --head HASH” "
+    "with the hash at the foot of this page. The log shows that its entries have not changed since "
+    "then. It cannot prove who sat at the computer, that its clock was right, or what happened to "
+    "a file before it was received."
+)
 _HASH = re.compile(r"[0-9a-f]{64}")
 
 
-def add_log(pages: Pages, record: CaseRecord) -> None:
-    """Add the log, from the top of a page."""
+def add_log(pages: Pages, source: ReportSource) -> None:
+    """Add the log with the result of its check, from the top of a page."""
+    record, verdict = source.record, source.verdict
     superseded = {result.entry for result, _ in standing.superseded_results(record)}
     rows = []
     for entry in record.entries:
@@ -26,7 +32,9 @@ def add_log(pages: Pages, record: CaseRecord) -> None:
         rows.append((entry.number, when(entry.time)[:19], entry.operator, step, entry.hash[:8]))
     pages.new_page()
     words = "Times are UTC. Hashes are shortened; an export of the case holds every entry whole."
-    lead = text(tag("p class=part", "Log"), tag("p class='small muted'", words))
+    notes = (tag("p", f"Note: {note}.") for note in verdict.notes)
+    pages.add(tag("p class=part", "Log"), tag("p", verdict.summary()), *notes, tag("p", _CHECKING))
+    lead = tag("p class='small muted'", words)
     head = ("No.", "Time", "Operator", "Step", "Hash")
     pages.add_table(lead, (5, 16, 12, 58, 9), head, rows, "tiny")
 

@@ -15,10 +15,11 @@ from earlab.core.progress import Progress, silent
 from earlab.core.sample import Sample
 from earlab.workspace.cases import files, guide, opening
 from earlab.workspace.cases.bundle import Bundle, open_bundle
-from earlab.workspace.cases.case import MAX_NAME, Case
+from earlab.workspace.cases.case import Case
 from earlab.workspace.cases.importing import Import, import_bundle
 from earlab.workspace.cases.lineup import LineUp
 from earlab.workspace.cases.sample import open_sample
+from earlab.workspace.cases.stored import MAX_NAME
 from earlab.workspace.cases.template import ReportTemplate
 from earlab.workspace.cases.verify import Verification, left_over
 from earlab.workspace.gallery import GalleryEntry, Ranking

@@ -1,7 +1,7 @@
 """One examiner's work, in an order that keeps later knowledge out of earlier judgements."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from earlab.core.align import Mark
 from earlab.core.errors import EarLabError
@@ -10,6 +10,7 @@ from earlab.workspace.cases import scoring, standing
 from earlab.workspace.cases.annotations import rounded_point
 from earlab.workspace.cases.exhibits import ROLES
 from earlab.workspace.cases.findings import Analysis, Comparison, Inputs, Pair, WorksheetRow
+from earlab.workspace.cases.stored import StoredCase
 from earlab.workspace.cases.views import MODES, View
 from earlab.workspace.cases.worksheet import (
     CLOSED,
@@ -21,9 +22,6 @@ from earlab.workspace.cases.worksheet import (
     one_of,
 )
 
-if TYPE_CHECKING:
-    from earlab.workspace.cases.case import Case
-
 
 class Examination:
     """Describe the questioned ear, `lock` that, compare, `conclude`, and only then `score`.
@@ -32,7 +30,7 @@ class Examination:
     examines the same pair is verifying it blind.
     """
 
-    def __init__(self, case: "Case", questioned: str, reference: str | None) -> None:
+    def __init__(self, case: StoredCase, questioned: str, reference: str | None) -> None:
         record = case.record
         for side, role in zip(filter(None, (questioned, reference)), ROLES, strict=False):
             if record.role_of(side) != role:

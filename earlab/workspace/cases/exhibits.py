@@ -9,7 +9,7 @@ Role = Literal["questioned", "reference"]
 ROLES: tuple[Role, Role] = ("questioned", "reference")
 
 
-class Person(NamedTuple):
+class CasePerson(NamedTuple):
     """Somebody in the questioned material (P1, P2...), or a suspect (S1, S2...).
 
     `subject` is a suspect's name in the gallery, which keeps them out of the population.

@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from earlab.core.errors import EarLabError
 from earlab.core.match import shipped_matcher
@@ -16,9 +16,8 @@ from earlab.workspace.cases.bundle import write_bundle
 from earlab.workspace.cases.exhibits import Exhibit
 from earlab.workspace.cases.reading import read_record
 from earlab.workspace.cases.record import CaseRecord
-
-if TYPE_CHECKING:
-    from earlab.workspace.cases.case import Case
+from earlab.workspace.cases.stored import StoredCase
+from earlab.workspace.cases.verify import verify_case
 
 BLIND_REQUEST = "Compare each questioned person with each suspect, and give your own opinion."
 
@@ -30,10 +29,12 @@ class Export(NamedTuple):
     contents: list[str]
 
 
-def export_case(case: "Case", path: Path, blind: bool, force: bool, progress: Progress) -> Export:
+def export_case(
+    case: StoredCase, path: Path, blind: bool, force: bool, progress: Progress
+) -> Export:
     """Write a case that passes verification as one file."""
     check_outputs([path], force)
-    if not (verdict := case.verify(progress)):
+    if not (verdict := verify_case(case, progress)):
         raise EarLabError(f"a case that fails verification is not exported. {verdict.summary()}")
     record = _blind_copy(case) if blind else case.record
     members: dict[str, Path | bytes] = {
@@ -56,7 +57,9 @@ def export_case(case: "Case", path: Path, blind: bool, force: bool, progress: Pr
     return Export(record.head, contents)
 
 
-def _add_models(case: "Case", record: CaseRecord, members: dict[str, Path | bytes]) -> list[str]:
+def _add_models(
+    case: StoredCase, record: CaseRecord, members: dict[str, Path | bytes]
+) -> list[str]:
     """Add the matchers and the populations that the scores need, and say what they hold."""
     used = [each for work in record.comparisons.values() for each in work.scorings]
     contents = []
@@ -90,7 +93,7 @@ def _add_models(case: "Case", record: CaseRecord, members: dict[str, Path | byte
     return contents
 
 
-def _blind_copy(case: "Case") -> CaseRecord:
+def _blind_copy(case: StoredCase) -> CaseRecord:
     """Return a new log that gives the exhibits in use as they now are, and nothing else."""
     if case.record.is_blind_copy:
         raise EarLabError("this is already a verifier's copy: export it whole, to send it back")

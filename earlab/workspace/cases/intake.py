@@ -16,12 +16,12 @@ from earlab.core.progress import Progress
 from earlab.core.sample import Sample
 from earlab.workspace.cases import files
 from earlab.workspace.cases.exhibits import Custody, Exhibit, Role
+from earlab.workspace.cases.stored import StoredCase
 from earlab.workspace.gallery import GalleryEntry
 from earlab.workspace.images import digest_file
 
 if TYPE_CHECKING:
     from earlab.core.imaging.video import Clip
-    from earlab.workspace.cases.case import Case
 
 
 class Filing(NamedTuple):
@@ -33,7 +33,11 @@ class Filing(NamedTuple):
 
 
 def receive(
-    case: "Case", sample: Sample, filing: Filing, progress: Progress, expected: str | None = None
+    case: StoredCase,
+    sample: Sample,
+    filing: Filing,
+    progress: Progress,
+    expected: str | None = None,
 ) -> Exhibit:
     """Copy in a file, whose SHA-256 may be `expected`, and choose the ear that `sample` means."""
     path = sample.image
@@ -51,7 +55,9 @@ def receive(
         copy.unlink(missing_ok=True)
 
 
-def receive_enrolled(case: "Case", entry: GalleryEntry, person: str, progress: Progress) -> Exhibit:
+def receive_enrolled(
+    case: StoredCase, entry: GalleryEntry, person: str, progress: Progress
+) -> Exhibit:
     """File an enrolled ear's photo or, if that has changed or gone, the gallery's own picture."""
     filing = Filing("reference", person, Custody(source=f"The gallery, as {entry.subject}"))
     photo = case.workspace.gallery.photo(entry)
@@ -66,7 +72,7 @@ def receive_enrolled(case: "Case", entry: GalleryEntry, person: str, progress: P
 
 
 def derive(
-    case: "Case",
+    case: StoredCase,
     label: str,
     clip: "Clip",
     image: Image,
@@ -93,7 +99,12 @@ def derive(
 
 
 def _enter_pixels(
-    case: "Case", action: str, image: Image, ear: Ear | None, filing: Filing, facts: dict[str, Any]
+    case: StoredCase,
+    action: str,
+    image: Image,
+    ear: Ear | None,
+    filing: Filing,
+    facts: dict[str, Any],
 ) -> Exhibit:
     data, copy = encode_image(image), partial_file(case.folder)
     sha256 = hashlib.sha256(data).hexdigest()
@@ -107,7 +118,7 @@ def _enter_pixels(
 
 
 def _enter(
-    case: "Case",
+    case: StoredCase,
     action: str,
     copy: Path,
     image: Image | None,
@@ -146,7 +157,7 @@ def _enter(
     return case.record.exhibit(label)
 
 
-def ear_marking(case: "Case", image: Image, ear: Ear, basis: str) -> dict[str, Any]:
+def ear_marking(case: StoredCase, image: Image, ear: Ear, basis: str) -> dict[str, Any]:
     """Return what the log keeps of an exhibit's ear, with the locator's view of its fit."""
     normalize(image, ear, 8)  # Refuses an ellipse outside the picture.
     locator = case.workspace.locator()

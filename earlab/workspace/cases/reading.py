@@ -13,7 +13,7 @@ from earlab.core.geometry import Box, Ear
 from earlab.core.likelihood.result import LikelihoodRatio
 from earlab.core.names import same_name
 from earlab.workspace.cases.annotations import Annotation, cover_hash, covers_of
-from earlab.workspace.cases.exhibits import Custody, Exhibit, Person
+from earlab.workspace.cases.exhibits import CasePerson, Custody, Exhibit
 from earlab.workspace.cases.findings import (
     Comparison,
     Conclusion,
@@ -99,7 +99,7 @@ def _about(record: CaseRecord, entry: _Entry) -> None:
 
 
 def _person(record: CaseRecord, entry: _Entry) -> None:
-    record.people[entry.details["label"]] = Person(**entry.details)
+    record.people[entry.details["label"]] = CasePerson(**entry.details)
 
 
 def _exhibit(record: CaseRecord, entry: _Entry) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from earlab.core.errors import EarLabError
 from earlab.workspace.cases.annotations import Annotation, Outline, cover_hash, covers_of
-from earlab.workspace.cases.exhibits import ROLES, Exhibit, Person, Role
+from earlab.workspace.cases.exhibits import ROLES, CasePerson, Exhibit, Role
 from earlab.workspace.cases.findings import (
     Analysis,
     Comparison,
@@ -64,7 +64,7 @@ class CaseRecord:
     entries: list[LogEntry] = field(default_factory=list)
     about: dict[str, Any] = field(default_factory=dict)
     operators: dict[str, None] = field(default_factory=dict)
-    people: dict[str, Person] = field(default_factory=dict)
+    people: dict[str, CasePerson] = field(default_factory=dict)
     exhibits: dict[str, Exhibit] = field(default_factory=dict)
     analyses: dict[tuple[str, str], Analysis] = field(default_factory=dict)
     comparisons: dict[tuple[str, str, str], Comparison] = field(default_factory=dict)

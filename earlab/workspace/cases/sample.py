@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 SAMPLE_CASE = "Sample: two suspects"
 SUSPECTS = ("R10", "R07")
 _VIEWS = ("left", "left-turned", "right")
-_REQUEST = "Two people pass in the corridor. Is the one who walks to the left R10, or R07?"
+_REQUEST = "Two people pass. Is the one who walks to the left subject R10, or subject R07?"
 _POPULATION = "Rendered people, pictured in the same studio as the sample's suspects."
 
 
@@ -30,6 +30,8 @@ def open_sample(cases: "Cases", operator: str, progress: Progress) -> Case:
         case.add(folder / "case" / "two-people.mp4", "questioned", "", None, progress, **custody)
         case.add_person("questioned", "the one going left")
     for subject in SUSPECTS:
+        if subject not in case.record.suspects_names():
+            case.add_person("reference", f"subject {subject}", subject)
         for view in _VIEWS:
             path = folder / "gallery" / subject / f"{subject}-{view}.jpg"
             if path.name not in present:

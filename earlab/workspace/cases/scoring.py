@@ -17,17 +17,17 @@ from earlab.core.names import name_key
 from earlab.workspace.cases import weighing
 from earlab.workspace.cases.annotations import cover_mask
 from earlab.workspace.cases.findings import Inputs, Scoring
+from earlab.workspace.cases.stored import StoredCase
 from earlab.workspace.cases.worksheet import CLOSED
 
 if TYPE_CHECKING:
     from earlab.workspace import Workspace
-    from earlab.workspace.cases.case import Case
 
 Ratings = Mapping[str, Mapping[str, str]]
 
 
 def weigh(
-    case: "Case", inputs: Inputs, ratings: Ratings, population: str | None
+    case: StoredCase, inputs: Inputs, ratings: Ratings, population: str | None
 ) -> LikelihoodRatio:
     """Weigh a pair's pictures, with the case's suspects left out of the population."""
     record = case.record
@@ -36,7 +36,7 @@ def weigh(
     return weighing.weigh(case.workspace, questioned, reference, parties, population)
 
 
-def population_for(case: "Case") -> str | None:
+def population_for(case: StoredCase) -> str | None:
     """Return the case's own population, else the workspace's, else one that came with the case."""
     record, populations = case.record, case.workspace.populations
     if chosen := record.population or populations.current_id():
@@ -45,7 +45,7 @@ def population_for(case: "Case") -> str | None:
     return last if last and populations.get(last) else None
 
 
-def replaced_since(case: "Case", scoring: Scoring) -> list[str]:
+def replaced_since(case: StoredCase, scoring: Scoring) -> list[str]:
     """Name what the workspace has replaced since a score. The case keeps the score as it was."""
     now, then = weighing.basis(case.workspace), scoring.models
     replaced = {
@@ -56,7 +56,7 @@ def replaced_since(case: "Case", scoring: Scoring) -> list[str]:
     return [name for name, holds in replaced.items() if holds]
 
 
-def replay(case: "Case", scoring: Scoring) -> float | str:
+def replay(case: StoredCase, scoring: Scoring) -> float | str:
     """Return a logged score, worked out again; or what is missing for that."""
     if not (matcher := find_matcher(case.workspace, scoring.models.matcher)):
         return f"matcher {scoring.models.matcher} is not here"
@@ -89,7 +89,7 @@ def computer() -> str:
 
 
 def _evidence(
-    case: "Case", inputs: Inputs, ratings: Ratings
+    case: StoredCase, inputs: Inputs, ratings: Ratings
 ) -> tuple[list[EvidenceEar], list[EvidenceEar]]:
     """Return the questioned ears and the references, from the original pixels."""
     record, sides = case.record, (list[EvidenceEar](), list[EvidenceEar]())

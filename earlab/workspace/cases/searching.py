@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from earlab.core.errors import EarLabError
 from earlab.core.progress import Progress, silent
@@ -10,20 +9,19 @@ from earlab.workspace.cases import files, intake
 from earlab.workspace.cases.annotations import cover_mask, covers_of
 from earlab.workspace.cases.exhibits import Exhibit
 from earlab.workspace.cases.lineup import LineUp
+from earlab.workspace.cases.stored import StoredCase
 from earlab.workspace.gallery import GalleryEntry, Probe, Ranking
 
-if TYPE_CHECKING:
-    from earlab.workspace.cases.case import Case
 
-
-def search(case: "Case", side: str, top: int, method: str, progress: Progress) -> LineUp:
+def search(case: StoredCase, side: str, top: int, method: str, progress: Progress) -> LineUp:
     """Search with all of a questioned side's pictures, less what the operator has masked."""
     record, probes = case.record, []
-    case.examine(side)
+    if record.role_of(side) != "questioned":
+        raise EarLabError(f"{side} is not a questioned exhibit or person")
     _check_lock(case, side)
     labels = [exhibit.label for exhibit in record.pictures(side)]
     if not labels:
-        raise EarLabError(f"{side} has no picture that is still in use")
+        raise EarLabError(f"{side} has no still picture in use")
     for label in labels:
         image = case.image(label)
         covers = covers_of(record.annotations.get((label, case.operator), ()))
@@ -32,7 +30,7 @@ def search(case: "Case", side: str, top: int, method: str, progress: Progress) -
     return log_search(case, side, labels, ranking)
 
 
-def log_search(case: "Case", side: str, labels: Sequence[str], ranking: Ranking) -> LineUp:
+def log_search(case: StoredCase, side: str, labels: Sequence[str], ranking: Ranking) -> LineUp:
     """Record a ranking that these pictures gave, and return it shuffled, ready for `decide`."""
     _check_lock(case, side)
     probes = {}
@@ -52,7 +50,7 @@ def log_search(case: "Case", side: str, labels: Sequence[str], ranking: Ranking)
     return replace(line_up, entry=entry)
 
 
-def decide(case: "Case", line_up: LineUp, position: int | None) -> Exhibit | None:
+def decide(case: StoredCase, line_up: LineUp, position: int | None) -> Exhibit | None:
     """Record the reviewer's choice, and file the chosen ear under its suspect."""
     with case.workspace.store.transaction():
         logged = case.record.searches.get(line_up.entry or 0)
@@ -68,12 +66,12 @@ def decide(case: "Case", line_up: LineUp, position: int | None) -> Exhibit | Non
     return exhibit
 
 
-def add_enrolled(case: "Case", entry: GalleryEntry, progress: Progress = silent) -> Exhibit:
+def add_enrolled(case: StoredCase, entry: GalleryEntry, progress: Progress = silent) -> Exhibit:
     """File an enrolled ear under the suspect of its name, who is added if they are new."""
     suspect = case.suspect(entry.subject)
     return intake.receive_enrolled(case, entry, suspect.label, progress)
 
 
-def _check_lock(case: "Case", side: str) -> None:
+def _check_lock(case: StoredCase, side: str) -> None:
     if not case.record.has_locked(side, case.operator):
         raise EarLabError(f"lock the description of {side} before seeing candidates")

@@ -1,7 +1,6 @@
 """Checking a case: its chain, its exhibits, and a replay of what was computed from them."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from earlab.core.errors import EarLabError
 from earlab.core.progress import Progress, Step
@@ -10,9 +9,7 @@ from earlab.workspace.cases.exhibits import Exhibit
 from earlab.workspace.cases.findings import Scoring
 from earlab.workspace.cases.reading import read_record
 from earlab.workspace.cases.record import CaseRecord
-
-if TYPE_CHECKING:
-    from earlab.workspace.cases.case import Case
+from earlab.workspace.cases.stored import StoredCase
 
 SCORE_TOLERANCE = 0.4
 """Processors round a network's sums differently: AVX2 and AVX-512 by up to 0.08 in a raw score.
@@ -60,7 +57,7 @@ class Verification:
             self.notes.append(f"{what} under {now}; it was made with {then}")
 
 
-def verify_case(case: "Case", progress: Progress) -> Verification:
+def verify_case(case: StoredCase, progress: Progress) -> Verification:
     """Check everything that can be checked, and change nothing."""
     store = case.workspace.store
     while True:  # Another examiner may be adding to the log, and the folder may be read-only.
@@ -91,7 +88,7 @@ def verify_case(case: "Case", progress: Progress) -> Verification:
     return verdict
 
 
-def _note_strays(case: "Case", record: CaseRecord, verdict: Verification) -> None:
+def _note_strays(case: StoredCase, record: CaseRecord, verdict: Verification) -> None:
     logged = {exhibit.file for exhibit in record.exhibits.values()}
     for path in sorted(case.folder.glob("*")):
         if path.suffix == ".partial":
@@ -105,7 +102,7 @@ def left_over(path: str) -> str:
     return f"{path} was left by an interrupted step, and may hold evidence: it can be deleted"
 
 
-def _check_exhibit(case: "Case", exhibit: Exhibit, verdict: Verification) -> None:
+def _check_exhibit(case: StoredCase, exhibit: Exhibit, verdict: Verification) -> None:
     path = case.path(exhibit.label)
     if exhibit.is_clip:
         return
@@ -131,7 +128,7 @@ def _check_exhibit(case: "Case", exhibit: Exhibit, verdict: Verification) -> Non
 
 
 def _replay_enhancements(
-    case: "Case", record: CaseRecord, verdict: Verification, progress: Progress
+    case: StoredCase, record: CaseRecord, verdict: Verification, progress: Progress
 ) -> None:
     for done, step in enumerate(record.enhancings):
         progress(Step("Replaying enhancements", done, len(record.enhancings)))
@@ -141,7 +138,7 @@ def _replay_enhancements(
 
 
 def _replay_scores(
-    case: "Case", record: CaseRecord, verdict: Verification, progress: Progress
+    case: StoredCase, record: CaseRecord, verdict: Verification, progress: Progress
 ) -> None:
     scorings = [each for work in record.comparisons.values() for each in work.scorings]
     software = {entry.number: entry.software for entry in record.entries}
@@ -153,7 +150,7 @@ def _replay_scores(
             verdict.problems.append(f"the score in log entry {each.entry} cannot replay: {error}")
 
 
-def _replay_score(case: "Case", logged: Scoring, software: str, verdict: Verification) -> None:
+def _replay_score(case: StoredCase, logged: Scoring, software: str, verdict: Verification) -> None:
     what, then = f"the score in log entry {logged.entry}", logged.ratio.score
     if then is None:
         return

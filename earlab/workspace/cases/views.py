@@ -54,7 +54,7 @@ class View(NamedTuple):
     crops: tuple[Box, ...] = ()
 
 
-class Tile(NamedTuple):
+class Placement(NamedTuple):
     """A picture's place in a panel. `which` is 0 for the questioned side and 1 for a reference."""
 
     which: int
@@ -67,7 +67,7 @@ class Panel(NamedTuple):
     """The pixels of one half of a view, or of all of a wipe or an overlay."""
 
     image: Image
-    tiles: tuple[Tile, ...]
+    tiles: tuple[Placement, ...]
 
 
 def notices_of(exhibit: Exhibit, enhancement: Enhancement) -> tuple[str, ...]:
@@ -86,7 +86,7 @@ def notices_of(exhibit: Exhibit, enhancement: Enhancement) -> tuple[str, ...]:
 def whole_panel(which: int, shown: ShownEar) -> Panel:
     """Return a picture as it is."""
     height, width = shown.image.shape[:2]
-    return Panel(shown.image, (Tile(which, shown, np.eye(2, 3), Box(0, 0, width, height)),))
+    return Panel(shown.image, (Placement(which, shown, np.eye(2, 3), Box(0, 0, width, height)),))
 
 
 def aligned_panels(
@@ -103,7 +103,7 @@ def aligned_panels(
         if shown:
             to_panel = cv2.invertAffineTransform(alignment.to_images[which])
             pixels = _rgb(alignment.view(which, shown.image, true_pixels))
-            panels[which] = Panel(pixels, (Tile(which, shown, to_panel, box),))
+            panels[which] = Panel(pixels, (Placement(which, shown, to_panel, box),))
     return panels
 
 
@@ -140,7 +140,7 @@ def sheet_panel(
         pixels[top : top + _TILE, left : left + width] = view[:, inset : inset + width]
         to_panel = cv2.invertAffineTransform(to_image)
         to_panel[:, 2] += left - inset, top
-        tiles.append(Tile(which, shown, to_panel, Box(left, top, left + width, top + _TILE)))
+        tiles.append(Placement(which, shown, to_panel, Box(left, top, left + width, top + _TILE)))
     return Panel(pixels, tuple(tiles))
 
 

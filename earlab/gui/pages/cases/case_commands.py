@@ -12,7 +12,7 @@ from earlab.core.errors import EarLabError
 from earlab.core.names import Spellings
 from earlab.core.progress import Progress
 from earlab.gui.pages.cases import forms
-from earlab.gui.pages.cases.forms import Answers, Field
+from earlab.gui.pages.cases.forms import Answers, Question
 from earlab.gui.pages.cases.session import CaseSession
 from earlab.gui.widgets import dialogs
 from earlab.gui.widgets.theme import settings
@@ -24,13 +24,13 @@ from earlab.workspace.cases.template import read_template
 _CASE_FILES = dialogs.file_kind("Cases", [SUFFIX])
 _CONTEXT_HINT = "Anything you were told that could sway a judgement"
 _TEMPLATE_FIELDS = {
-    "lab": Field("Lab's name"),
-    "address": Field("Address", lines=2),
-    "title": Field("Title"),
-    "same": Field("First proposition"),
-    "different": Field("Second proposition"),
-    "limits": Field("Further limits", lines=3),
-    "declaration": Field("Declaration", lines=5),
+    "lab": Question("Lab's name"),
+    "address": Question("Address", lines=2),
+    "title": Question("Title"),
+    "same": Question("First proposition"),
+    "different": Question("Second proposition"),
+    "limits": Question("Further limits", lines=3),
+    "declaration": Question("Declaration", lines=5),
 }
 
 
@@ -78,10 +78,12 @@ class CaseCommands:
         """Ask for a case's details, and open it: empty, or as `create` makes it from them."""
         cases, taken = self._app_state.workspace.cases, Spellings(self.taken)
         fields = {
-            "name": Field("Name", hint="Such as its reference number", required=True),
-            "operator": Field("Examiner", self.operator, required=True, suggestions=self.examiners),
-            "request": Field("Request", hint="What you are asked", lines=3),
-            "context": Field("Context", hint=_CONTEXT_HINT, lines=3),
+            "name": Question("Name", hint="Such as its reference number", required=True),
+            "operator": Question(
+                "Examiner", self.operator, required=True, suggestions=self.examiners
+            ),
+            "request": Question("Request", hint="What you are asked", lines=3),
+            "context": Question("Context", hint=_CONTEXT_HINT, lines=3),
         }
 
         def problem(given: Answers) -> str:
@@ -114,7 +116,7 @@ class CaseCommands:
 
         cases = self._app_state.workspace.cases
         advice = "A second examiner sees nothing of the first one's findings."
-        fields = {"name": Field("Name", required=True)}
+        fields = {"name": Question("Name", required=True)}
         if given := forms.ask(self._parent, "New examiner", "Add", fields, advice):
             self._session.queue(lambda _: cases.add_examiner(given["name"]), added)
 
@@ -122,8 +124,8 @@ class CaseCommands:
         """Restate the request and the context."""
         about = self._session.record.about
         fields = {
-            "request": Field("Request", about.get("request", ""), lines=4),
-            "context": Field("Context", about.get("context", ""), _CONTEXT_HINT, 4),
+            "request": Question("Request", about.get("request", ""), lines=4),
+            "context": Question("Context", about.get("context", ""), _CONTEXT_HINT, 4),
         }
         given = forms.ask(self._parent, "Request and context", "Store", fields)
         if given and any(given[name] != field.value for name, field in fields.items()):
@@ -131,7 +133,7 @@ class CaseCommands:
 
     def disclose(self) -> None:
         """Add something that the report's reader should know."""
-        fields = {"text": Field("Disclosure", lines=4, required=True)}
+        fields = {"text": Question("Disclosure", lines=4, required=True)}
         if given := forms.ask(
             self._parent, "Disclose", "Record", fields, "It goes in the statement."
         ):
@@ -210,7 +212,7 @@ class CaseCommands:
     def _identify(self) -> bool:
         """Ask once who is working, so that a verifier never opens on the last user's findings."""
         if not self._identified:
-            name = Field("Examiner", self.operator, required=True, suggestions=self.examiners)
+            name = Question("Examiner", self.operator, required=True, suggestions=self.examiners)
             advice = "You see only your own findings, and your steps are logged under this name."
             if given := forms.ask(self._parent, "Who is working?", "Go on", {"name": name}, advice):
                 self._work_as(given["name"])
@@ -235,7 +237,9 @@ class CaseCommands:
             name: x._replace(value=getattr(old, name)) for name, x in _TEMPLATE_FIELDS.items()
         }
         logos = {"Keep it": "keep"} if old.logo else {}
-        fields["logo"] = Field("Logo", choices=logos | {"None": "none", "Choose a picture…": "new"})
+        fields["logo"] = Question(
+            "Logo", choices=logos | {"None": "none", "Choose a picture…": "new"}
+        )
         if not (given := forms.ask(self._parent, "Report template", "Store", fields, "", problem)):
             return
         new = replace(edited(given), logo=None) if given["logo"] == "none" else edited(given)

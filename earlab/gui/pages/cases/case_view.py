@@ -36,7 +36,7 @@ from earlab.gui.widgets.pair import PairView, save_view
 from earlab.gui.widgets.pair.view import SIDE_BY_SIDE
 from earlab.gui.widgets.theme import GAP
 from earlab.workspace.cases import Annotation, Case, Exhibit
-from earlab.workspace.cases.views import Tile
+from earlab.workspace.cases.views import Placement
 from earlab.workspace.cases.worksheet import row_number
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ class CaseView(QWidget):
         """Ask for a caption, and add what is on view to the report."""
         self.session.leaving.emit()
         view, pictures = self.pair.view(), list(filter(None, self.session.on_view))
-        fields = {"caption": forms.Field("Caption", lines=3, required=True)}
+        fields = {"caption": forms.Question("Caption", lines=3, required=True)}
         advice = "The report gets this view with its marks and enhancement as they are now."
         if given := forms.ask(self, "Add a figure", "Add", fields, advice):
             self.session.examine(
@@ -273,11 +273,11 @@ class CaseView(QWidget):
         self.session.examine(lambda examination: examination.align(mirror, by_marks, pictures))
         self.pair.set_pairing(self.pair.pairing._replace(mirror=mirror, by_marks=by_marks))
 
-    def _annotate(self, tile: Tile, drawn: Annotation) -> None:
+    def _annotate(self, tile: Placement, drawn: Annotation) -> None:
         label = tile.shown.name
         new = drawn if drawn.kind == "cover" else drawn._replace(feature=self._row())
         self.session.take(lambda case, _: case.add_annotation(label, new))
 
-    def _pick(self, tile: Tile) -> None:
+    def _pick(self, tile: Placement) -> None:
         self.session.choose(tile.shown.name)
         self.pair.modes.setCurrentIndex(SIDE_BY_SIDE)

@@ -12,7 +12,7 @@ from earlab.core.progress import Progress
 from earlab.core.wording import counted
 from earlab.gui.pages.cases import forms
 from earlab.gui.pages.cases.exhibit_tree import ExhibitTree
-from earlab.gui.pages.cases.forms import Field
+from earlab.gui.pages.cases.forms import Question
 from earlab.gui.pages.cases.session import CaseSession
 from earlab.gui.widgets import dialogs
 from earlab.gui.widgets.actions import Action
@@ -89,8 +89,8 @@ class ExhibitCommands:
         # Never a suspect by default: a photo under the wrong name is the worst slip here.
         first = next(iter(people_choices(record, role).values())) if role == "questioned" else role
         fields = {
-            "whom": Field("Shows", first, choices=choices),
-            "name": Field("New person's name", hint="Such as “the man in the grey coat”"),
+            "whom": Question("Shows", first, choices=choices),
+            "name": Question("New person's name", hint="Such as “the man in the grey coat”"),
             **_custody_fields(Custody()),
         }
         names = ", ".join(path.name for path in paths[:4]) + ("…" if paths[4:] else "")
@@ -102,12 +102,12 @@ class ExhibitCommands:
         """Correct the current exhibit's details, or rename the current person."""
         record, label = self._session.record, self._tree.label
         if label and label in record.people:
-            fields = {"name": Field("Name", record.people[label].name)}
+            fields = {"name": Question("Name", record.people[label].name)}
             if named := forms.ask(self._tree, f"Person {label}", "Store", fields):
                 self._session.take(lambda case, _: case.rename_person(label, named["name"]))
         elif exhibit := self._exhibit():
             choices = people_choices(record, exhibit.role) | {"Nobody: it is compared alone": ""}
-            fields = {"whom": Field("Shows", exhibit.person or "", choices=choices)}
+            fields = {"whom": Question("Shows", exhibit.person or "", choices=choices)}
             fields |= _custody_fields(exhibit.custody)
             about = f"{exhibit.name}\nSHA-256 {exhibit.sha256}"
             if given := forms.ask(self._tree, f"Exhibit {label}", "Store", fields, about):
@@ -124,7 +124,7 @@ class ExhibitCommands:
             f"{exhibit.name} stays in the case and the report, but is no longer used. Results "
             "that rest on it are superseded. This cannot be undone."
         )
-        fields = {"reason": Field("Reason", lines=3, required=True)}
+        fields = {"reason": Question("Reason", lines=3, required=True)}
         if given := forms.ask(self._tree, f"Withdraw {exhibit.label}", "Withdraw", fields, advice):
             self._session.take(lambda case, _: case.withdraw(exhibit.label, given["reason"]))
 
@@ -156,12 +156,14 @@ class ExhibitCommands:
         self._session.take(work, lambda labels: self._session.choose(*labels), "Adding exhibits")
 
 
-def _custody_fields(custody: Custody) -> dict[str, Field]:
+def _custody_fields(custody: Custody) -> dict[str, Question]:
     return {
-        "source": Field("Source", custody.source, "Who supplied it, or the camera"),
-        "seal": Field("Seal number", custody.seal),
-        "captured": Field("Captured", custody.captured, "As reported, or by the recorder's clock"),
-        "note": Field("Note", custody.note, lines=3),
+        "source": Question("Source", custody.source, "Who supplied it, or the camera"),
+        "seal": Question("Seal number", custody.seal),
+        "captured": Question(
+            "Captured", custody.captured, "As reported, or by the recorder's clock"
+        ),
+        "note": Question("Note", custody.note, lines=3),
     }
 
 

@@ -1,6 +1,6 @@
 """A case's exhibits, by person."""
 
-from PySide6.QtCore import QSignalBlocker, QSize, Qt
+from PySide6.QtCore import QModelIndex, QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QIcon, QPixmap
 from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 
@@ -9,11 +9,11 @@ from earlab.gui.pages.cases.pictures import CasePictures
 from earlab.gui.pages.cases.session import CaseSession
 from earlab.gui.widgets.basic import to_qimage, tooltip
 from earlab.gui.widgets.theme import colour
-from earlab.workspace.cases import Exhibit, Person
+from earlab.workspace.cases import CasePerson, Exhibit
 from earlab.workspace.cases.exhibits import ROLES
 
 _LABEL = Qt.ItemDataRole.UserRole
-_SHORT_NAME = 12
+_SHORT_NAME = 11
 _ICON = QSize(30, 44)
 _LOOSE = {"questioned": "Questioned material", "reference": "Other references"}
 _KINDS = {"questioned": "Questioned", "reference": "Suspect"}
@@ -27,7 +27,7 @@ def untinted_icon(image: Image) -> QIcon:
     return icon
 
 
-def _title(person: Person) -> str:
+def _title(person: CasePerson) -> str:
     """Return a person's heading, with a long name on a line of its own."""
     heading = f"{_KINDS[person.role]} {person.label}"
     between = "\n" if len(person.name) > _SHORT_NAME else ": "
@@ -42,6 +42,7 @@ class ExhibitTree(QTreeWidget):
         self._session, self._pictures = session, pictures
         self._items: dict[str, QTreeWidgetItem] = {}
         self._layout: object = None
+        self._on_view: list[str | None] = []
         self.setHeaderHidden(True)
         self.setRootIsDecorated(False)
         self.setItemsExpandable(False)
@@ -70,9 +71,12 @@ class ExhibitTree(QTreeWidget):
             if self._layout != (layout := (record.origin, list(record.people.values()), owners)):
                 self._layout = layout
                 self._rebuild()
-            on_view = [session.clip] if session.clip else session.on_view
+            on_view: list[str | None] = [session.clip] if session.clip else session.on_view
             for label, exhibit in record.exhibits.items():
                 self._show_exhibit(exhibit, label in on_view)
+            if self.label in self._on_view and self.label not in on_view:
+                self.setCurrentIndex(QModelIndex())  # Or a command would act on what has gone.
+            self._on_view = on_view
 
     def _rebuild(self) -> None:
         record, current = self._session.record, self.label

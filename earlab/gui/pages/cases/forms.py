@@ -20,7 +20,7 @@ from earlab.gui.widgets.theme import MARGIN
 Answers = dict[str, str]
 
 
-class Field(NamedTuple):
+class Question(NamedTuple):
     """One question: a line, several `lines`, or one of `choices`, which map words to answers."""
 
     title: str
@@ -36,7 +36,7 @@ def ask(
     parent: QWidget,
     title: str,
     verb: str,
-    fields: Mapping[str, Field],
+    fields: Mapping[str, Question],
     advice: str = "",
     problem: Callable[[Answers], str] = lambda _: "",
 ) -> Answers | None:
@@ -80,7 +80,7 @@ def tell(parent: QWidget, title: str, text: str) -> None:
     box.deleteLater()
 
 
-def _editor(field: Field, changed: Callable[[], None]) -> tuple[QWidget, Callable[[], str]]:
+def _editor(field: Question, changed: Callable[[], None]) -> tuple[QWidget, Callable[[], str]]:
     if field.choices is not None:
         choice = chooser(field.title, field.choices, field.value)
         choice.currentIndexChanged.connect(lambda: changed())

@@ -79,8 +79,8 @@ class OpinionPanel(QScrollArea):
         """Ask what came of the examiners' talk, and record it."""
         levels = self._levels() | {"No agreement: the report gives both opinions": "none"}
         fields = {
-            "level": forms.Field("Agreed opinion", choices={"": ""} | levels, required=True),
-            "reasons": forms.Field("Reasons", lines=5, required=True),
+            "level": forms.Question("Agreed opinion", choices={"": ""} | levels, required=True),
+            "reasons": forms.Question("Reasons", lines=5, required=True),
         }
         advice = "Both opinions stay in the report, beside what you record here."
         if given := forms.ask(self, "Reconcile", "Record", fields, advice):

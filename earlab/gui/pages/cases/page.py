@@ -321,7 +321,7 @@ class CasesPage(Page):
         advice = (
             "The second examiner starts from a blank worksheet, and sees none of your findings."
         )
-        fields = {"way": forms.Field("Verify", choices={way: way for way in ways})}
+        fields = {"way": forms.Question("Verify", choices={way: way for way in ways})}
         if given := forms.ask(self, "Verification", "Go on", fields, advice):
             ways[given["way"]]()
 

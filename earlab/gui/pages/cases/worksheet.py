@@ -147,12 +147,15 @@ class WorksheetView(QWidget):
     def refresh(self) -> None:
         """Show the examiner's rows, keeping what they are typing."""
         session, paired = self._session, self._session.pair is not None
+        anew = self._key[:2] != session.key[:2]  # Another case, examiner or questioned person.
         moved, self._key = self._key != (key := (*session.key, paired)), key
         if moved or not session.busy:
             untouched = self._typed() == self._lines[self.feature]
             before, self._lines = self._lines[self.feature], {x: self._stored(x) for x in _ROWS}
             if moved or (untouched and before != self._lines[self.feature]):
                 self._load()
+        if anew:
+            self.go_to(0)
         sides = [f" {side}" if side else "" for side in session.sides]
         self.rows.setHeaderLabels(["", f"Questioned{sides[0]}", f"Reference{sides[1]}", "Outcome"])
         for index in (2, 3):

@@ -13,7 +13,7 @@ from earlab.gui.widgets.canvas import Canvas, Layer, Pointer, draw_caption, draw
 from earlab.gui.widgets.theme import ORANGE, WHITE
 from earlab.reports.drawing import paint_annotation, paint_marks, paint_tile
 from earlab.workspace.cases.annotations import Annotation, Kind
-from earlab.workspace.cases.views import Tile
+from earlab.workspace.cases.views import Placement
 
 _REACH = 10  # On the screen.
 
@@ -55,7 +55,7 @@ class Wipe(Layer):
         return 1 if self.canvas.image is None else len(self.canvas.image)
 
 
-class Marks(Layer):
+class MarkLayer(Layer):
     """One ear's marks, in the canvas's pixels. They can be dragged and, while `placing`, added."""
 
     placed = Signal(object)
@@ -113,7 +113,7 @@ class Annotations(Layer):
 
     def __init__(self, canvas: Canvas) -> None:
         super().__init__(canvas)
-        self.tiles: Sequence[Tile] = ()
+        self.tiles: Sequence[Placement] = ()
         self.kind: Kind | None = None
         self._path: list[Points] = []
 
@@ -160,7 +160,7 @@ class Sheet(Layer):
     """Names each of the `tiles` of a sheet. A click on one picks it."""
 
     picked = Signal(object)
-    tiles: Sequence[Tile] = ()
+    tiles: Sequence[Placement] = ()
 
     def paint(self, painter: QPainter) -> None:
         for tile in self.tiles:
@@ -202,7 +202,7 @@ class EarChoices(Layer):
         return next((number for number, reach in enumerate(reaches, 1) if reach < 1.3), 0)
 
 
-def tile_at(tiles: Sequence[Tile], point: Points) -> Tile | None:
+def tile_at(tiles: Sequence[Placement], point: Points) -> Placement | None:
     """Return the tile in which a point of the panel lies."""
     x, y = point
     within = (t for t in tiles if t.box.left <= x < t.box.right and t.box.top <= y < t.box.bottom)

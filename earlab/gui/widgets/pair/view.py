@@ -5,20 +5,19 @@ from dataclasses import replace
 from functools import partial
 from typing import cast
 
-import cv2
-import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QSlider, QTabBar, QWidget
 
-from earlab.core.align import Mark, Pairing
-from earlab.core.arrays import Points
-from earlab.core.geometry import Box, Ear, opposite, transform_points
+from earlab.core.align import Pairing
+from earlab.core.geometry import Ear, opposite
 from earlab.core.locate import is_doubtful
 from earlab.gui.widgets.actions import SEPARATOR, Action
 from earlab.gui.widgets.basic import ElidedLabel, column, row, tick_box
-from earlab.gui.widgets.canvas import Canvas, EllipseEditor, EllipseStyle, Viewport
-from earlab.gui.widgets.pair.layers import Annotations, Caption, EarChoices, Marks, Sheet, Wipe
+from earlab.gui.widgets.canvas import EllipseEditor, EllipseStyle, Viewport
+from earlab.gui.widgets.pair.canvases import CanvasPair
+from earlab.gui.widgets.pair.layers import Annotations, Caption, EarChoices, Sheet, Wipe
+from earlab.gui.widgets.pair.paired_marks import PairedMarks
 from earlab.gui.widgets.pair.toolbar import PAIR, MarkingTools
 from earlab.workspace.cases import views
 from earlab.workspace.cases.annotations import Kind
@@ -52,26 +51,26 @@ class PairView(QWidget):
     marks_edited = Signal(object)
     alignment_edited = Signal(bool, bool)
     annotated = Signal(object, object)
-    """A `Tile`, and the `Annotation` that was drawn on its picture."""
+    """A `Placement`, and the `Annotation` that was drawn on its picture."""
     picked = Signal(object)
-    """The `Tile` that was clicked among all the pictures."""
+    """The `Placement` that was clicked among all the pictures."""
 
     def __init__(self, for_a_case: bool = False) -> None:
         super().__init__()
         self.sides: list[ShownEar | None] = [None, None]
         self.sets: Sequence[Sequence[ShownEar]] = ((), ())
         self.pairing, self.true_pixels = Pairing(), False
-        self.canvases = Canvas(), Canvas()
+        self._both = CanvasPair(self)
+        self.canvases = self._both.canvases
         self.editors = [EllipseEditor(canvas, can_draw=True) for canvas in self.canvases]
         self.choices = [EarChoices(canvas) for canvas in self.canvases]
         self.sheets = [Sheet(canvas) for canvas in self.canvases]
         self.wipe = Wipe(self.canvases[0])
         self.annotations = [Annotations(canvas) for canvas in self.canvases]
-        self.marks = [Marks(canvas) for canvas in self.canvases]
+        self.marks = PairedMarks(self.canvases)
         self.captions = [Caption(canvas) for canvas in self.canvases]
         self._for_a_case = for_a_case
         self._aligned: list[Panel | None] | None = None
-        self._pending: tuple[int, Points] | None = None
         self._blinked, self._timer = 0, QTimer(self, interval=_BLINK_MS)
         self._build()
         self._connect()
@@ -105,10 +104,10 @@ class PairView(QWidget):
             self._aligned = [_showing(*each) for each in zip(self._aligned, sides, strict=True)]
         else:
             self._aligned = views.aligned_panels(sides, pairing, self.true_pixels)
-            self._pending = None
+            self.marks.pending = None
         self.sides, self.pairing, self.sets = list(sides), pairing, sets
         if not same:
-            self._set_display(0, 1)
+            self._both.set_display()
         self._refresh(keep_view=same and before == self.mode)
 
     def set_true_pixels(self, on: bool) -> None:
@@ -134,10 +133,8 @@ class PairView(QWidget):
 
     def view(self) -> View:
         """Return what is on show, for a figure. A blink is given as side by side."""
-        shown = [x for x in self.canvases if x.image is not None and not x.isHidden()]
-        crops = tuple(map(_part_in_view, shown))
         mode = _AS_FIGURE.get(self.mode, "side by side")
-        return View(mode, self.blend.value() / 100, self.true_pixels, crops)
+        return View(mode, self.blend.value() / 100, self.true_pixels, self._both.crops())
 
     def pictures_on_view(self) -> Sequence[Sequence[ShownEar]]:
         """Return the pictures of each side that `view` is of."""
@@ -157,12 +154,7 @@ class PairView(QWidget):
             if n != TOGETHER or self._for_a_case
         )
         return [
-            Action("View", "Zoom in", "+; =", partial(self._zoom, 1.25)),
-            Action("View", "Zoom out", "-", partial(self._zoom, 0.8)),
-            Action("View", "Whole image", "0", self._fit),
-            *(() if self._for_a_case else self._display_actions()),
-            Action("View", "Zoom at the pointer", "Wheel"),
-            Action("View", "Pan", "Drag with the right button"),
+            *self._both.action_table(with_display=not self._for_a_case),
             *modes,
             Action("Ear", SEPARATOR),
             Action(
@@ -226,18 +218,18 @@ class PairView(QWidget):
         self.blend.valueChanged.connect(self._show_panels)
         self.wipe.moved.connect(lambda share: self.blend.setValue(round(100 * share)))
         self.tools.changed.connect(self._change_tool)
+        self.marks.edited.connect(self.marks_edited)
+        self.marks.began.connect(self._advise)
+        self._both.display_changed.connect(self._show_panels)
         self._timer.timeout.connect(self._blink)
         for box in (self.mirror, self.by_marks):
             box.clicked.connect(self._realign)
         for which in (0, 1):
-            self.canvases[which].view_changed.connect(partial(self._follow, 1 - which))
             self.editors[which].finished.connect(partial(self._adjusted, which))
             self.editors[which].drawn.connect(partial(self.ear_edited.emit, which))
             self.choices[which].chosen.connect(partial(self.ear_chosen.emit, which))
             self.sheets[which].picked.connect(self.picked)
             self.annotations[which].drawn.connect(self.annotated)
-            self.marks[which].placed.connect(partial(self._place, which))
-            self.marks[which].moved.connect(partial(self._move, which))
 
     def _offers(self, mode: int) -> bool:
         return self.modes.isTabEnabled(mode) and self.modes.isTabVisible(mode)
@@ -256,6 +248,7 @@ class PairView(QWidget):
         self.tools.offer([*drawing, PAIR] if paired and mode == SIDE_BY_SIDE else drawing)
         self.blend.setVisible(mode in (WIPE, OVERLAY))
         self.canvases[1].setVisible(mode in (SIDE_BY_SIDE, WHOLE, TOGETHER))
+        self._both.linked = mode not in (WHOLE, TOGETHER)
         self.wipe.visible = mode == WIPE
         if mode == BLINK and self.isVisible():
             self._timer.start()
@@ -267,7 +260,6 @@ class PairView(QWidget):
             self.editors[which].set_ears(
                 [ear] if ear else [], 0, [EllipseStyle(caption=_side(ear))]
             )
-            self.marks[which].visible = mode == SIDE_BY_SIDE and paired
         self._show_panels()
         if not keep_view:
             self._fill_the_room()
@@ -302,41 +294,29 @@ class PairView(QWidget):
             ]
             if self.pairing.mirror and self.mode != WHOLE and any(x.which for x in tiles):
                 warnings.insert(0, "The reference is MIRRORED")
-            if (self.canvases[which].brightness, self.canvases[which].contrast) != (0, 1):
+            if self._both.adjusted:
                 warnings.append("Brightness or contrast changed (O resets)")
             names = (f"{x.shown.name}, {_side(x.shown.ear)}" for x in tiles)
             self.captions[which].text = "   |   ".join(names)
             self.captions[which].warning = "; ".join(warnings)
 
-    def _fit(self) -> None:
-        for canvas in self.canvases:
-            canvas.fit()
-
     def _fill_the_room(self) -> None:
-        self._fit()
+        self._both.fit()
         if self.mode == SIDE_BY_SIDE:
             tall = (self.height() - 94) / (self.width() / 2)
             self.canvases[0].set_view(Viewport(zoom=min(max(tall, 1), _MOST_FILL)))
         elif self.mode == TOGETHER:  # Every ear at one length, however many a side has.
-            shown = [canvas for canvas in self.canvases if canvas.image is not None]
-            least = min((canvas.scale() for canvas in shown), default=1)
-            for canvas in shown:
-                canvas.set_view(Viewport(zoom=least / canvas.scale()))
+            self._both.match_scales()
 
     def _show_marks(self) -> None:
-        for which, layer in enumerate(self.marks):
-            points = self.pairing.points()[:, which]
-            if self._pending and self._pending[0] == which:
-                points = np.vstack([points, self._pending[1]])
-            panel = self._aligned[which] if self._aligned else None
-            layer.points = transform_points(panel.tiles[0].to_panel, points) if panel else points
-            layer.placing = self.tools.tool == PAIR
-            layer.canvas.update()
+        panels = self._aligned if self._aligned and self.mode == SIDE_BY_SIDE else []
+        maps = [panel.tiles[0].to_panel for panel in panels if panel]
+        self.marks.show(self.pairing, maps if len(maps) == 2 else [], self.tools.tool == PAIR)
         self._advise()
 
     def _advise(self) -> None:
         ears = [side.ear for side in self.sides if side]
-        if self._pending:
+        if self.marks.pending:
             self.hint.say("Click the same place on the other ear.", "accent")
         elif self.tools.tool:
             self.hint.say(self.tools.advice, "accent")
@@ -356,39 +336,9 @@ class PairView(QWidget):
             self.hint.say("Aligned by shift, rotation and scale only." if ears[1:] else "", "muted")
 
     def _change_tool(self) -> None:
-        self._pending = None
         for layer in self.annotations:
             layer.kind = cast(Kind, self.tools.tool) if self.tools.tool in _KINDS else None
         self._show_marks()
-
-    def _display_actions(self) -> list[Action]:
-        def adjust(brighter: float, stronger: float) -> None:
-            first = self.canvases[0]
-            self._set_display(first.brightness + brighter, first.contrast * stronger)
-
-        return [
-            Action("View", "Brighter", "B", partial(adjust, 0.2, 1)),
-            Action("View", "Darker", "Shift+B", partial(adjust, -0.2, 1)),
-            Action("View", "More contrast", "C", partial(adjust, 0, 1.15)),
-            Action("View", "Less contrast", "Shift+C", partial(adjust, 0, 1 / 1.15)),
-            Action(
-                "View", "Original brightness and contrast", "O", partial(self._set_display, 0, 1)
-            ),
-        ]
-
-    def _set_display(self, brightness: float, contrast: float) -> None:
-        for canvas in self.canvases:
-            canvas.set_display(round(brightness, 6), round(contrast, 6))
-        self._show_panels()
-
-    def _zoom(self, factor: float) -> None:
-        self.canvases[0].zoom_by(factor)
-        if self.mode in (WHOLE, TOGETHER):  # Otherwise it has followed.
-            self.canvases[1].zoom_by(factor)
-
-    def _follow(self, follower: int, view: Viewport) -> None:
-        if self.mode not in (WHOLE, TOGETHER):
-            self.canvases[follower].set_view(view)
 
     def _blink(self) -> None:
         self._blinked = 1 - self._blinked
@@ -404,28 +354,6 @@ class PairView(QWidget):
         which = int(self.canvases[1].hasFocus())
         if ear := self.editors[which].ear:
             self.ear_edited.emit(which, replace(ear, side=opposite(ear.side or "right")))
-
-    def _in_picture(self, which: int, at: Points) -> Points:
-        to_panel = self.annotations[which].tiles[0].to_panel
-        return transform_points(cv2.invertAffineTransform(to_panel), at)
-
-    def _place(self, which: int, at: Points) -> None:
-        point = self._in_picture(which, at)
-        if self._pending and self._pending[0] != which:
-            points = dict([self._pending, (which, point)])
-            self.marks_edited.emit((*self.pairing.marks, Mark(tuple(points[0]), tuple(points[1]))))
-        else:
-            self._pending = which, point
-            self._show_marks()
-
-    def _move(self, which: int, index: int, at: Points) -> None:
-        marks = list(self.pairing.marks)
-        if index == len(marks):
-            self._place(which, at)
-            return
-        point, mark = tuple(self._in_picture(which, at)), marks[index]
-        marks[index] = mark._replace(reference=point) if which else mark._replace(questioned=point)
-        self.marks_edited.emit(tuple(marks))
 
     def _remove_last(self) -> None:
         self.marks_edited.emit(self.pairing.marks[:-1])
@@ -443,13 +371,6 @@ def _alike(old: ShownEar | None, new: ShownEar | None) -> bool:
 def _showing(panel: Panel | None, shown: ShownEar | None) -> Panel | None:
     """Return the same pixels with a picture's newer annotations and notices."""
     return Panel(panel.image, (panel.tiles[0]._replace(shown=shown),)) if panel and shown else None
-
-
-def _part_in_view(canvas: Canvas) -> Box:
-    """Return what a canvas shows of its image, in fractions of it."""
-    assert canvas.image is not None
-    corners = canvas.to_image(np.array([[0, 0], [canvas.width(), canvas.height()]], float))
-    return Box(*(corners / canvas.image.shape[1::-1]).clip(0, 1).round(5).ravel().tolist())
 
 
 def _side(ear: Ear | None) -> str:

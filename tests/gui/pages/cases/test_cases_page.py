@@ -200,7 +200,9 @@ def test_a_new_case_takes_a_clip_and_the_step_key_steps(start, monkeypatch):
 
 def test_another_examiner_gets_the_same_pair_and_none_of_the_findings(user):
     user.open_exhibit("R3")
+    user.view.worksheet.go_to(22)
     user.pick(user.page.examiner, "Second")
+    assert user.view.worksheet.feature.name == "Quality"
     assert (user.session.examiner, user.session.sides) == ("Second", ["P1", "S2"])
     assert user.view.pair.canvases[1].image is None
     user.agrees = False
