@@ -189,6 +189,9 @@ def frame(
     stream = None if video_track is None else video_track - 1
     with Workspace(workspace, create=False) as opened, progress_bar() as progress:
         chosen = opened.cases.open(case, operator)
+        if stream is not None and stream not in (streams := chosen.clip(exhibit).streams):
+            numbers = ", ".join(str(each + 1) for each in streams)
+            raise EarLabError(f"{exhibit} has no video track {video_track}: choose from {numbers}")
         if index is None:
             found = chosen.best_ears(exhibit, pixel_aspect, progress, stream)
             for seen in found:

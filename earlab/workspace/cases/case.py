@@ -70,6 +70,13 @@ class Case(StoredCase):
         filing = intake.Filing(role, person, Custody(source, seal, captured, note))
         return intake.receive(self, sample, filing, progress)
 
+    def add_subject(self, subject: str, progress: Progress = silent) -> list[Exhibit]:
+        """File a gallery subject's photos under their suspect, but for those already filed."""
+        if not (entries := self.workspace.gallery.entries(subject)):
+            raise EarLabError(f"the gallery has no subject {subject!r}")
+        new = (entry for entry in entries if not searching.is_filed(self.record, entry))
+        return [searching.add_enrolled(self, entry, progress) for entry in new]
+
     def set_custody(self, label: str, **changes: str) -> None:
         """Correct an exhibit's `source`, `seal`, `captured` or `note`."""
         before = self.record.exhibit(label).custody

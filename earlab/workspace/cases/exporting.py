@@ -49,6 +49,8 @@ def export_case(
         ]
     else:
         contents = [f"It holds the whole log, with every finding, and {exhibits}."]
+        if record.searches:
+            contents.append("The log names the people whom its gallery searches returned.")
         contents += _add_models(case, record, members)
     with open_output(path, force) as file:
         write_bundle(file, record.entries, members, progress)

@@ -9,6 +9,7 @@ from earlab.workspace.cases import files, intake
 from earlab.workspace.cases.annotations import cover_mask, covers_of
 from earlab.workspace.cases.exhibits import Exhibit
 from earlab.workspace.cases.lineup import LineUp
+from earlab.workspace.cases.record import CaseRecord
 from earlab.workspace.cases.stored import StoredCase
 from earlab.workspace.gallery import GalleryEntry, Probe, Ranking
 
@@ -70,6 +71,16 @@ def add_enrolled(case: StoredCase, entry: GalleryEntry, progress: Progress = sil
     """File an enrolled ear under the suspect of its name, who is added if they are new."""
     suspect = case.suspect(entry.subject)
     return intake.receive_enrolled(case, entry, suspect.label, progress)
+
+
+def is_filed(record: CaseRecord, entry: GalleryEntry) -> bool:
+    """Say whether a case has an enrolled ear's photo as a reference, or a stand-in for it."""
+    for exhibit in record.with_role("reference"):
+        if exhibit.stand_in.endswith(entry.sha256):
+            return True
+        if exhibit.sha256 == entry.sha256 and (exhibit.ear and exhibit.ear.side) == entry.side:
+            return True
+    return False
 
 
 def _check_lock(case: StoredCase, side: str) -> None:

@@ -63,7 +63,10 @@ def test_the_population_goes_along_is_announced_and_is_not_adopted(workspace, ot
     opine(case, "S1", 2).score()
     assert "the names and ear pictures of 36 other people" in " ".join(case.export(file).contents)
     copy = other.cases.import_case(file, "First").case
-    assert (verdict := copy.verify()) and verdict.notes == []
+    before = contents(other)
+    with Workspace(other.folder, read_only=True) as reading:
+        (verdict,) = reading.cases.verify()
+    assert verdict and verdict.notes == [] and contents(other) == before
     assert workspace.populations.current_id() is other.populations.current_id() is None
     assert standing.current_scoring(copy.record, PAIR, "First")
 

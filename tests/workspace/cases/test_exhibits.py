@@ -1,5 +1,6 @@
 import shutil
 
+import av
 import numpy as np
 import pytest
 
@@ -81,21 +82,30 @@ def test_a_frame_and_an_average_show_the_chosen_track_and_replay(workspace, prin
     assert f"ear track {track.number}" in words and "Q3 beside one of its frames" in words
 
 
-def test_a_clips_flip_video_track_and_damage_are_logged_and_reported(case, printed, monkeypatch):
-    from earlab.core.imaging.video import Still
-
-    assert {"mirrored": False, "damaged": False, "stream": 0}.items() <= case.record.exhibit(
-        "Q2"
-    ).source.items()
-    facts = Still.facts
-    monkeypatch.setattr(Still, "facts", lambda x: facts(x) | {"mirrored": True, "damaged": True})
-    case.take_frame("Q1", 30, pixel_aspect=2)
-    words = " ".join(printed(case))
-    assert (
-        "stored MIRRORED" in words
-        and "DAMAGED: parts may be" in words
-        and "pixel aspect 2" in words
+def test_a_clips_flip_video_track_and_damage_are_logged_and_reported(workspace, printed, tmp_path):
+    frames = np.random.default_rng(0).integers(0, 255, (8, 96, 128, 3), np.uint8)
+    with av.open(str(path := tmp_path / "two.mp4"), "w") as container:
+        for stream in [container.add_stream("libx264", 12, width=128, height=96) for _ in "ab"]:
+            stream.set_display_rotation(0, hflip=True)
+        for stream in container.streams:
+            for index, pixels in enumerate(frames):
+                frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
+                frame.pts = index
+                container.mux(stream.encode(frame))
+            container.mux(stream.encode())
+    with av.open(str(path)) as container:
+        packet = next(container.demux(video=1))
+    data = bytearray(path.read_bytes())
+    data[packet.pos + packet.size // 2 : packet.pos + packet.size] = b"\xff" * (
+        (packet.size + 1) // 2
     )
+    path.write_bytes(data)
+    case = workspace.cases.create("1", "First")
+    assert case.add(path, "questioned").video["streams"] == [0, 1]
+    source = case.take_frame("Q1", 0, stream=1).source
+    assert (source["mirrored"], source["stream"], source["damaged"]) == (True, 1, True)
+    words = " ".join(printed(case))
+    assert "stored MIRRORED" in words and "video track 2" in words and "DAMAGED: parts" in words
 
 
 def test_an_enhancement_is_one_examiners_is_replayed_and_leaves_the_score_alone(worked, printed):

@@ -67,6 +67,14 @@ def test_a_candidate_whose_photo_changed_or_went_is_its_stored_picture(
     assert "NOT THE ORIGINAL" in " ".join(printed(case))
 
 
+def test_a_suspects_other_enrolled_photos_are_filed_once(case, gallery, line_up):
+    chosen = case.decide(line_up, 0)
+    subject = case.record.people[chosen.person].subject
+    gallery.enroll([Sample(DATA / "gallery" / subject / f"{subject}-right.jpg", subject)])
+    (added,) = case.add_subject(subject.lower())
+    assert (added.person, added.ear.side, case.add_subject(subject)) == (chosen.person, "right", [])
+
+
 def test_a_search_from_outside_is_logged_under_its_own_method(workspace, gallery, printed):
     ranking = gallery.search(Probe(load_image(PROBE.image), PROBE.ear), 4, "lbp-nn")
     case, line_up = workspace.cases.create_from_search("7", ranking, [PROBE], "First")

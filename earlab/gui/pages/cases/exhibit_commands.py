@@ -21,6 +21,7 @@ from earlab.workspace.cases import Case, Exhibit
 from earlab.workspace.cases.exhibits import ROLES, Custody, Role
 from earlab.workspace.cases.record import CaseRecord
 
+_MOST_NAMES = 1000  # On offer; any other can be typed.
 _NEW = {"questioned": "A new questioned person", "reference": "A new suspect"}
 
 
@@ -65,6 +66,7 @@ class ExhibitCommands:
                 partial(self.add, "reference"),
                 self._open,
             ),
+            Action("Exhibits", "Add a suspect from the gallery…", "", self.add_subject, self._open),
             Action("Exhibits", "Details…", "F2", self.edit, lambda: bool(self._tree.label)),
             Action("Exhibits", "Withdraw…", "", self.withdraw, lambda: bool(self._exhibit())),
         ]
@@ -97,6 +99,24 @@ class ExhibitCommands:
         title = f"Add {counted(len(paths), 'exhibit')}"
         if given := forms.ask(self._tree, title, "Add", fields, names):
             self._copy_in(paths, given)
+
+    def add_subject(self) -> None:
+        """Ask for a subject of the gallery, and file all of their enrolled photos."""
+
+        def ask(subjects: list[str]) -> None:
+            chosen = self._session.record.people.get(self._session.sides[1] or "")
+            known = chosen.subject if chosen and chosen.subject else ""
+            fields = {"subject": Question("Subject", known, required=True, suggestions=subjects)}
+            if given := forms.ask(self._tree, "Add a suspect from the gallery", "Add", fields):
+                self._session.take(
+                    lambda case, progress: case.add_subject(given["subject"], progress),
+                    lambda added: self._session.choose(*(each.label for each in added[:1])),
+                    "Adding exhibits",
+                )
+
+        self._session.take(
+            lambda case, _: list(case.workspace.gallery.subjects(limit=_MOST_NAMES)), ask
+        )
 
     def edit(self) -> None:
         """Correct the current exhibit's details, or rename the current person."""

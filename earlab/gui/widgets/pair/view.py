@@ -71,6 +71,7 @@ class PairView(QWidget):
         self.captions = [Caption(canvas) for canvas in self.canvases]
         self._for_a_case = for_a_case
         self._aligned: list[Panel | None] | None = None
+        self._last_sheets: list[Panel | None] = [None, None]
         self._blinked, self._timer = 0, QTimer(self, interval=_BLINK_MS)
         self._build()
         self._connect()
@@ -112,7 +113,7 @@ class PairView(QWidget):
 
     def set_true_pixels(self, on: bool) -> None:
         """Show each recorded pixel as a block, or blend them."""
-        self.true_pixels = on
+        self.true_pixels, self._last_sheets = on, [None, None]
         self._aligned = views.aligned_panels(self.sides, self.pairing, on)
         for canvas in self.canvases:
             canvas.smooth = not on
@@ -267,9 +268,7 @@ class PairView(QWidget):
 
     def _panels(self) -> list[Panel | None]:
         if self.mode == TOGETHER:
-            return [
-                views.sheet_panel(n, each, self.true_pixels) for n, each in enumerate(self.sets)
-            ]
+            return [self._sheet(which, pictures) for which, pictures in enumerate(self.sets)]
         if self.mode == WHOLE or not self._aligned:
             return [each and views.whole_panel(n, each) for n, each in enumerate(self.sides)]
         first, second = self._aligned
@@ -279,6 +278,15 @@ class PairView(QWidget):
             return [self._aligned[self._blinked], None]
         self.wipe.share = share = self.blend.value() / 100
         return [views.blended_panel(first, second, _AS_FIGURE[self.mode], share), None]
+
+    def _sheet(self, which: int, pictures: Sequence[ShownEar]) -> Panel | None:
+        """Return a side's sheet, drawing it again only if its pixels would differ."""
+        marked, last = [x for x in pictures if x.ear], self._last_sheets[which]
+        before = [tile.shown for tile in last.tiles] if last else []
+        if len(before) == len(marked) and all(map(_alike, before, marked)):
+            return _showing(last, *marked)
+        self._last_sheets[which] = views.sheet_panel(which, marked, self.true_pixels)
+        return self._last_sheets[which]
 
     def _show_panels(self) -> None:
         for which, panel in enumerate(self._panels()):
@@ -368,9 +376,12 @@ def _alike(old: ShownEar | None, new: ShownEar | None) -> bool:
     return old.image is new.image and old.ear == new.ear if old and new else old is new
 
 
-def _showing(panel: Panel | None, shown: ShownEar | None) -> Panel | None:
-    """Return the same pixels with a picture's newer annotations and notices."""
-    return Panel(panel.image, (panel.tiles[0]._replace(shown=shown),)) if panel and shown else None
+def _showing(panel: Panel | None, *pictures: ShownEar | None) -> Panel | None:
+    """Return the same pixels with their pictures' newer annotations and notices."""
+    if panel is None:
+        return None
+    pairs = zip(panel.tiles, filter(None, pictures), strict=True)
+    return Panel(panel.image, tuple(tile._replace(shown=shown) for tile, shown in pairs))
 
 
 def _side(ear: Ear | None) -> str:

@@ -340,6 +340,14 @@ def test_an_exhibit_is_moved_to_another_suspect_and_withdrawn(user, choose):
     assert user.session.on_view[1] == "R3" and "withdrawn" in user.view.tree.item_of("R2").text(0)
 
 
+def test_a_suspect_comes_from_the_gallery_with_every_photo(workspace, user, choose):
+    workspace.gallery.enroll(GALLERY[:2])
+    user.answers = {"subject": "R01"}
+    choose(user.window, "Add a suspect from the gallery…")
+    user.wait()
+    assert user.session.sides[1] == "S3" and len(user.session.record.pictures("S3")) == 2
+
+
 def test_a_blind_copy_goes_out_and_a_dropped_one_merges_back(user, choose, monkeypatch, tmp_path):
     file = tmp_path / "copy.earcase"
     monkeypatch.setattr(dialogs, "save_file", lambda *_: file)
