@@ -53,7 +53,7 @@ def work(folder: Path, more_suspects: int) -> None:
             examine(case)
         with timed("the ratios"):
             ratios = [case.examine(*pair).score() for pair in case.record.pairs()]
-        for suspect, ratio in zip(("S1", "S2"), ratios, strict=False):
+        for suspect, ratio in zip(() if more_suspects else ("S1", "S2"), ratios, strict=False):
             print(f"  {suspect}: {ratio.sentence()}")
         examine(workspace.cases.open(case.name, "Second"))
         with timed("verify"):

@@ -1,5 +1,6 @@
 """The report's opening statement: two pages at most, in words that a juror can read."""
 
+from collections import defaultdict
 from datetime import UTC, datetime
 from textwrap import shorten
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from earlab.workspace.cases.exhibits import ROLES
 from earlab.workspace.cases.findings import Pair, Scoring
 from earlab.workspace.cases.record import CaseRecord
 from earlab.workspace.cases.scoring import replaced_since
+from earlab.workspace.cases.worksheet import CONCLUSIONS
 
 MAX_PAGES = 2
 
@@ -102,7 +104,7 @@ def _add_statement(pages: Pages, source: ReportSource, room: _Room) -> None:
     for pair in pairs[: room.items]:
         pages.add(_finding(source, pair, room))
     if rest := pairs[room.items :]:
-        pages.add(tag("p", f"The appendix gives {counted(len(rest), 'more comparison')}."))
+        pages.add(_more_findings(source, rest, room))
     if not pairs:
         pages.add(tag("p", tag("b", "No comparison has been made.")))
     scorings = filter(None, (reported_scoring(record, pair) for pair in pairs))
@@ -153,6 +155,23 @@ def _finding(source: ReportSource, pair: Pair, room: _Room) -> Html:
     ]
     title = f"{record.title(pair[0])} compared with {record.title(pair[1])}"
     return text(tag("p class=heading", title), table((24, 76), (), rows))
+
+
+def _more_findings(source: ReportSource, pairs: list[Pair], room: _Room) -> Html:
+    """Return only the opinions on further pairs, so that the statement still answers for each."""
+    by_level = defaultdict(list)
+    for pair in pairs:
+        by_level[standing.outcome(source.record, pair).level].append(" and ".join(pair))
+    rows = [
+        (
+            tag("b", source.template.level(level)) if level else "No single current opinion",
+            _short("; ".join(by_level[level]), room._replace(characters=4 * room.characters)),
+        )
+        for level in (*CONCLUSIONS, None)
+        if by_level[level]
+    ]
+    title = "Opinions on the other comparisons, whose checks and measurements are in the appendix"
+    return text(tag("p class=heading", title), table((45, 55), (), rows))
 
 
 def _opinion(source: ReportSource, pair: Pair) -> Html:

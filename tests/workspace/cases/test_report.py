@@ -65,6 +65,7 @@ def test_the_statement_stays_within_two_pages_whatever_was_typed(people, opine, 
     template = ReportTemplate(declaration="I declare. " * 105, limits="A limit. " * 130)
     pages = printed(people, template=template)
     assert len(statement_of(pages)) <= 2 and "Signature" in statement_of(pages)[-1]
+    assert "P1 and S9" in " ".join(statement_of(pages))
     assert "Disclosure 11." in " ".join(pages[2:])
 
 
