@@ -1,4 +1,6 @@
+import shutil
 import sqlite3
+import subprocess
 from contextlib import closing
 
 import numpy as np
@@ -185,6 +187,9 @@ def test_the_sample_case_ends_for_one_suspect_and_against_the_other(start, monke
     assert [(x.level, x.blind) for x in outcomes] == [("+2", True), ("-2", True)]
     assert user.window.banner.problems == user.asked == []
     assert (tmp_path / "report.pdf").read_bytes().startswith(b"%PDF")
+    if shutil.which("pdftotext"):
+        pages = subprocess.check_output(["pdftotext", tmp_path / "report.pdf", "-"]).split(b"\f")
+        assert 2 < [page[:3] for page in pages].index(b"Log") <= 10
 
 
 def test_a_new_case_takes_a_clip_and_the_step_key_steps(start, monkeypatch):
