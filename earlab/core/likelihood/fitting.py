@@ -52,8 +52,12 @@ def fit_model(trials: CalibrationTrials, widest: Bounds = WIDEST) -> tuple[Score
     several = usable.images.prod(axis=1) >= FULL_SET
     model = replace(
         model,
-        grades=_grades("one image against one", model, usable[single], held_out[single], widest),
-        set_grades=_grades("several images", model, usable[several], held_out[several], widest),
+        grades=_grades(
+            "single or near-identical pictures", model, usable[single], held_out[single], widest
+        ),
+        set_grades=_grades(
+            "several separate pictures", model, usable[several], held_out[several], widest
+        ),
     )
     if all(grade.bounds == (0, 0) for grade in model.grades):
         raise EarLabError("the ratios of people left out of the fit were no better than none")

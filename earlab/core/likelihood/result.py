@@ -180,7 +180,7 @@ class LikelihoodRatio:
         figures = self.validation
         low, high = map(as_fraction, self.curve.bounds)
         lines = [
-            f"Condition: {figures.condition}.",
+            f"Nearest validated condition: {figures.condition}.",
             f"Validated on {figures.people:,} people, each left out of the fit, in "
             f"{figures.genuine_pairs:,} comparisons of one person and {figures.impostor_pairs:,} "
             "of different people.",
