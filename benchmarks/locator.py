@@ -26,6 +26,7 @@ from earlab.core.geometry import Box, dice, wrap_angle
 from earlab.core.imaging.load import load_image
 from earlab.core.imaging.warp import resample
 from earlab.core.locate import Locator, load_locator, locate
+from earlab.core.locate.loading import shipped_locator
 from earlab.core.locate.training import CascadeSettings, train_locator
 from earlab.core.sample import Sample
 from earlab.workspace.formats.outlines import read_outlines
@@ -90,7 +91,7 @@ def landmarks(data: Path) -> None:
             apart = [[cv2.pointPolygonTest(truth, p, True) for p in s.tolist()] for s in shapes]
             errors.append(np.abs(apart).mean(axis=1) * 50 / row.ear.semi_major)
     ours, plain = np.mean(errors, axis=0)
-    show("Unseen London: landmarks' error; the ellipse's", "2%", f"{ours:.2f}%; {plain:.2f}%")
+    show("Unseen London: landmarks' error; the ellipse's", "1.2%", f"{ours:.2f}%; {plain:.2f}%")
 
 
 def wild(data: Path) -> None:
@@ -102,7 +103,7 @@ def wild(data: Path) -> None:
         [box_dice(box, ear) for ear in ears] for ears, (_, box) in zip(found, photos, strict=True)
     ]
     best = [bool(dices) and dices[0] > 0.5 for dices in overlaps]
-    show_share("wild: the best ear has box Dice above 0.5", 93, best, even)
+    show_share("wild: the best ear has box Dice above 0.5", 97, best, even)
     show_share("wild: any reported ear has", "", [max(d, default=0) > 0.5 for d in overlaps], even)
     for low, high in ((0.5, 0.8), (0.8, 0.97), (0.97, 1)):
         chosen = [(e[0].confidence, b) for e, b in zip(found, best, strict=True) if e]
@@ -117,10 +118,26 @@ def wild(data: Path) -> None:
         for part in ear_free_parts(load_image(path), box)
     ]
     alarms = each(lambda pair: bool(locate(pair[0])), parts)
-    show_share("wild: ear-free parts that get an ear", 2, alarms, [pair[1] for pair in parts])
+    show_share("wild: ear-free parts that get an ear", 1, alarms, [pair[1] for pair in parts])
+    strictness(photos[::2])
     others = [*load_sample_images().images, skimage.data.stereo_motorcycle()[0]]
     others += [getattr(skimage.data, name)() for name in ("moon", "page", "cell", "logo")]
     show_share("other photos without ears that get one", 2, [bool(locate(i)) for i in others])
+
+
+def strictness(photos: Sequence[tuple[Path, Box]]) -> None:
+    """Print, for the photos that are tuned on, what other thresholds of confidence would give."""
+    detector, marked, false = shipped_locator().detector, [], []
+    for path, box in photos:
+        image = load_image(path)
+        best = [ear for ear, _ in detector.find(image, 0.1)[:1] if box_dice(box, ear) > 0.5]
+        marked.append(best[0].confidence if best else 0)
+        for part in ear_free_parts(image, box):
+            false.append(max((ear.confidence for ear, _ in detector.find(part, 0.1)), default=0))
+    for least in (0.1, 0.25, 0.5, 0.75, 0.9):
+        found, alarms = (100 * np.mean(np.array(values) >= least) for values in (marked, false))
+        what = f"wild, tuning half, from confidence {least}: found; false alarms"
+        show(what, "", f"{found:.1f}%; {alarms:.1f}%")
 
 
 def ear_free_parts(image: Image, box: Box) -> Iterator[Image]:

@@ -26,8 +26,8 @@ def main(data: Path) -> None:
     """Print the table."""
     profiles = [r.image for r in read_set(data, "london") if r.attributes["view"] == "profile"]
     locator, image = load_locator(), load_image(profiles[0])
-    size, fit = 2 * int(locator.ear_length), locator.trace(image)[0]
-    view = prepare_view(resample(image, fit.view_to_image, size, size), locator.ear_length)
+    size, trace = 2 * int(locator.ear_length), locator.trace(image)[0]
+    view = prepare_view(resample(image, trace.view_to_image, size, size), locator.ear_length)
     runs = timeit.repeat(lambda: locator.cascade.run(view, locator.starts), number=1, repeat=200)
     show("CPR, 512 stages x 50 restarts, one core", "1 ms", f"{1000 * np.median(runs):.2f} ms")
     with TemporaryDirectory() as folder:

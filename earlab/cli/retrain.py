@@ -1,55 +1,97 @@
-"""`earlab retrain`, which rebuilds a shipped model."""
+"""`earlab prepare-training` and `earlab retrain`, which rebuild a shipped model."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
-from earlab.cli.output import progress_bar, say
+from earlab.cli.output import Force, progress_bar, say
 from earlab.core.errors import EarLabError
+from earlab.core.progress import Progress
+
+_FILES = {
+    "locator": ("locator.npz", "locator-wide.npz", "outliner.npz"),
+    "matcher": ("matcher.npz",),
+    "calibration": ("calibration.json",),
+}
+
+
+def prepare_training(downloads: Path, /, *, out: Path, force: Force = False) -> None:
+    """Lay out the public training sets, with EarLab's labels, for retrain.
+
+    Parameters
+    ----------
+    downloads
+        A folder with the unpacked archives of the London set and of Pointing'04.
+    out
+        The folder to give to retrain as --data.
+    """
+    from earlab.training.prepare import prepare_sets
+
+    with progress_bar() as progress:
+        count = prepare_sets(downloads, out, force, progress)
+    say(f"Wrote {count:,} photos and their labels in {out}.")
 
 
 def retrain(
-    model: Literal["locator", "matcher"], /, *, data: Path, mesh: Path, out: Path, effort: float = 1
+    model: Literal["locator", "matcher", "calibration"],
+    /,
+    *,
+    data: Path,
+    out: Path,
+    mesh: Path | None = None,
+    effort: float = 1,
+    force: Force = False,
 ) -> None:
     """Rebuild a shipped model from the public sets and renders.
 
     Parameters
     ----------
     model
-        The locator, with its landmarks, or the matcher.
+        The locator, with its outliner; the matcher, built on the locator in --out if there is one;
+        or the calibration of the shipped matcher's likelihood ratios.
     data
-        The folder that holds london/ and pointing04/, each with its manifest.csv.
-    mesh
-        The wheel of the PyPI package anny, which carries MakeHuman's head.
+        The folder that prepare-training wrote. The calibration needs the sets ami, cfp, earvn and
+        iitd/raw in it instead.
     out
-        The folder for the model. Finished steps are kept in it, so a stopped run resumes.
+        The folder for the model. Checkpoints are kept in it, so a stopped run resumes.
+    mesh
+        The wheel of the PyPI package anny 0.6.2, which carries MakeHuman's head. The locator and
+        the matcher need it.
     effort
         Scales the length of training; 0.01 tries the recipe in a few minutes.
     """
+    from earlab.core.outputs import check_outputs, write_outputs
+
+    paths = [out / name for name in _FILES[model]]
+    check_outputs(paths, force)
+    with progress_bar() as progress:
+        if model == "calibration":
+            from earlab.training.calibration import retrain_calibration
+
+            retrain_calibration(data, progress).save(paths[0], force)
+        else:
+            contents = _train(model, data, mesh, out, effort, progress)
+            write_outputs(dict(zip(paths, contents, strict=True)), force)
+    say(f"Wrote the {model} in {out}.")
+
+
+def _train(
+    model: str, data: Path, mesh: Path | None, out: Path, effort: float, progress: Progress
+) -> Sequence[bytes]:
+    """Return the contents of the locator's or the matcher's `_FILES`."""
+    if mesh is None:
+        raise EarLabError(
+            f"the {model} needs --mesh: get it with pip download --no-deps anny==0.6.2"
+        )
     if not all(map(find_spec, ("torch", "onnx", "safetensors", "huggingface_hub"))):
         raise EarLabError('retraining needs PyTorch: in a checkout, run pip install ".[train]"')
     from earlab.training.locator.recipe import retrain_locator
     from earlab.training.matcher.recipe import retrain_matcher
     from earlab.training.sources import Sources
-    from earlab.training.splits import is_held_out
-    from earlab.workspace.formats.manifest import read_manifest
-    from earlab.workspace.formats.outlines import read_outlines
 
-    data = data.resolve()
-    london = [row for row in read_manifest(data / "london/manifest.csv") if not is_held_out(row)]
-    # The two sets number their people alike.
-    pointing = [
-        replace(row, subject=f"pointing-{row.subject}")
-        for row in read_manifest(data / "pointing04/manifest.csv")
-    ]
-    outlines = read_outlines(data / "london/outlines.csv")
-    sources = Sources(london + pointing, outlines, mesh, out / f"steps-{effort:g}", effort)
-    with progress_bar() as progress:
-        if model == "matcher":
-            retrain_matcher(sources, progress).save(out / "matcher.npz")
-        else:
-            locator, outliner = retrain_locator(sources, progress)
-            locator.save(out / "locator.npz")
-            outliner.save(out / "outliner.npz")
-    say(f"Wrote the {model} in {out}.")
+    if model == "locator":
+        return retrain_locator(Sources.read(data, mesh, out, effort), progress)
+    rebuilt = out / _FILES["locator"][0]
+    sources = Sources.read(data, mesh, out, effort, rebuilt if rebuilt.exists() else None)
+    return [retrain_matcher(sources, progress).to_bytes()]

@@ -58,7 +58,7 @@ class Sources:
         """Read the sets that `prepare_sets` laid out in `data`, less the held-out people.
 
         Checkpoints go in a folder under `out` that is named by a hash of the code, the labels, the
-        photos, the mesh, any `locator` file and the effort, so that a change to any of them starts afresh.
+        photos, the mesh, any `locator` file and the effort. A change to any of them starts afresh.
         """
         if not 0 < effort <= 100:
             raise EarLabError("the effort must be above 0 and at most 100")

@@ -4,20 +4,14 @@ import pytest
 from earlab.core.geometry import Ear, dice
 from earlab.core.locate.detector.verifier import CROP, LENGTH, encode, verify
 from earlab.core.network import Network
-from earlab.training.locator.scenes import aim
+from earlab.training.locator.scenes import random_view
 from earlab.training.photos import ConvexOutline
 
 
-@pytest.fixture
-def torch():
-    pytest.importorskip("onnx")
-    return pytest.importorskip("torch")
-
-
-def test_an_aimed_view_shows_the_ear_as_asked_on_either_side():
+def test_a_random_view_shows_the_ear_as_asked_on_either_side():
     rng, outline = np.random.default_rng(0), ConvexOutline.of(Ear(300, 200, 60, 25, 20, "left"))
     ears = [
-        outline.seen_through(aim(outline, np.array([30, 40]), 40, -35, rng)).ear()
+        outline.seen_through(random_view(outline, np.array([30, 40]), 40, -35, rng)).ear()
         for _ in range(50)
     ]
     assert {ear.side for ear in ears} == {"left", "right"}
@@ -26,9 +20,9 @@ def test_an_aimed_view_shows_the_ear_as_asked_on_either_side():
 
 
 def test_the_verifiers_targets_decode_to_the_same_ear():
-    ear, rough = Ear(35, 28, 24, 11, -18, "right"), Ear(CROP / 2, CROP / 2, LENGTH / 2, 9, 0)
+    ear, given = Ear(35, 28, 24, 11, -18, "right"), Ear(CROP / 2, CROP / 2, LENGTH / 2, 9, 0)
     answer = np.array([[3, *encode(ear)]])
-    (verdict,) = verify(lambda _: answer, np.zeros((CROP, CROP), np.uint8), [rough])
+    (verdict,) = verify(lambda _: answer, np.zeros((CROP, CROP), np.uint8), [given])
     assert dice(verdict.ear, ear) > 0.999
     assert verdict.ear.side == "right"
 

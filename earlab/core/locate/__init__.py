@@ -1,7 +1,7 @@
 """Image to ears: networks propose, and cascaded pose regression gives the final ellipse."""
 
-from earlab.core.locate.assessor import DOUBTFUL_FIT, is_doubtful
 from earlab.core.locate.cpr.trace import CprTrace
+from earlab.core.locate.fit import DOUBTFUL_FIT, is_doubtful
 from earlab.core.locate.loading import load_locator, locate
 from earlab.core.locate.locator import Locator
 

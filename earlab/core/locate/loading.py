@@ -7,10 +7,10 @@ from earlab.core.arrays import Array
 from earlab.core.errors import EarLabError
 from earlab.core.files import PathLike, shipped
 from earlab.core.geometry import Box, Ear
-from earlab.core.locate.assessor import FIT_WEIGHTS
 from earlab.core.locate.cpr.cascade import Cascade
 from earlab.core.locate.cpr.prior import Prior
 from earlab.core.locate.detector.detector import Detector
+from earlab.core.locate.fit import FIT_WEIGHTS
 from earlab.core.locate.locator import Locator
 from earlab.core.locate.network_locator import NetworkLocator
 from earlab.core.locate.prior_locator import PriorLocator

@@ -12,12 +12,13 @@ from earlab.core.files import PathLike
 from earlab.core.geometry import SIDES, Box, Ear, Ellipse, Side
 from earlab.core.imaging.load import as_image
 from earlab.core.imaging.warp import resample
-from earlab.core.locate.assessor import Assessor, shipped_assessor
+from earlab.core.locate.assessor import Assessor, covered_share, shipped_assessor
 from earlab.core.locate.cpr.cascade import Cascade, prepare_view, to_ellipses
-from earlab.core.locate.cpr.landmarks import load_outliner
 from earlab.core.locate.cpr.prior import whole_image
 from earlab.core.locate.cpr.trace import CprTrace
 from earlab.core.locate.cpr.wide import WIDE_LENGTH, WIDE_VIEW, load_wide_cascade, wide_starts
+from earlab.core.locate.fit import FitEstimator, expected_dice, shipped_fit_estimator
+from earlab.core.locate.outliner import load_outliner
 from earlab.core.modelfile import fingerprint, model_bytes
 from earlab.core.normalize import square_view
 from earlab.core.outputs import write_output
@@ -51,8 +52,13 @@ class Locator(ABC):
 
     @property
     def assessor(self) -> Assessor:
-        """What judges this locator's ellipses."""
+        """What reads this locator's ellipses, for `Ear.covered` and `Ear.fit`."""
         return shipped_assessor()
+
+    @property
+    def fit_estimator(self) -> FitEstimator:
+        """What makes `Ear.fit` of the `assessor`'s reading."""
+        return shipped_fit_estimator()
 
     def locate(self, image: Array, hint: Box | None = None) -> list[Ear]:
         """Return the ears in an image, best first; with `hint`, the one at that box or point."""
@@ -79,16 +85,15 @@ class Locator(ABC):
             better, it is that ellipse, and `CprTrace.kept` says so.
         """
         image = as_image(image)
-        trace = self._assessed(image, self._snap(image, ear))
-        given = replace(ear, side=trace.ear.side, confidence=trace.ear.confidence)
-        given = self.assessor.assess(image, given)
-        if (given.fit or 0) > (trace.ear.fit or 0):
-            return replace(trace, ear=given, kept=True)
-        return trace
+        trace = self._snap(image, ear)
+        snapped = self._assess(image, trace.ear)
+        given = self._assess(image, replace(ear, side=snapped.side, confidence=snapped.confidence))
+        kept = (given.fit or 0) > (snapped.fit or 0)
+        return replace(trace, ear=given if kept else snapped, kept=kept)
 
     def assess(self, image: Array, ear: Ear) -> Ear:
         """Return any ear, such as a drawn one, with its `Ear.fit` and `Ear.covered`."""
-        return self.assessor.assess(as_image(image), ear)
+        return self._assess(as_image(image), ear)
 
     def cover_mask(
         self, image: Array, ear: Ellipse, to_image: Array, width: int, height: int
@@ -158,8 +163,13 @@ class Locator(ABC):
     def _snap(self, image: Image, ear: Ear) -> CprTrace:
         """Run CPR from a rough ellipse."""
 
+    def _assess(self, image: Image, ear: Ear, trace: CprTrace | None = None) -> Ear:
+        verified, estimator = self.assessor.verify(image, ear), self.fit_estimator
+        fit = expected_dice(estimator.weights, estimator.evidence(image, ear, verified, trace))
+        return replace(ear, fit=float(fit), covered=covered_share(image, ear, verified))
+
     def _assessed(self, image: Image, trace: CprTrace) -> CprTrace:
-        return replace(trace, ear=self.assessor.assess(image, trace.ear))
+        return replace(trace, ear=self._assess(image, trace.ear, trace))
 
 
 def run_cascade(
@@ -170,11 +180,6 @@ def run_cascade(
     ear = Ear.of(ellipse, side, density).transformed(to_image)
     middle = Ear.of(np.median(to_ellipses(starts), axis=0), side).transformed(to_image)
     return CprTrace(ear, middle, winner, cascade, poses, to_image)
-
-
-def near_view(ellipse: Ellipse, ear_length: float, side: Side | None) -> Array:
-    """Return the map to the image from a square, two ears wide, that shows an upright left ear."""
-    return square_view(ellipse, 2 * int(ear_length), ear_length, side == "right")
 
 
 def side_of(image: Image, ear: Ear) -> Side:

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from earlab.core.arrays import Array, Image
 from earlab.core.geometry import Box, Ear
 from earlab.core.imaging.load import as_image
-from earlab.core.imaging.warp import resample
 from earlab.core.locate.assessor import Assessor
-from earlab.core.locate.cpr.cascade import prepare_view
+from earlab.core.locate.cpr.near import start_near
 from earlab.core.locate.cpr.trace import CprTrace
 from earlab.core.locate.detector.detector import Detector
 from earlab.core.locate.detector.verifier import VerifiedEar, sigmoid, verify
-from earlab.core.locate.locator import Locator, near_view
+from earlab.core.locate.fit import FitEstimator
+from earlab.core.locate.locator import Locator
 
 _SNAP_PASSES = 3
 _NO_EAR = -3  # The log-odds below which the verifier's corrections mean nothing.
@@ -26,8 +26,8 @@ class NetworkLocator(Locator):
     ----------
     detector : Detector
     fit_weights : ndarray or None
-        With them, the detector's verifier is this locator's `assessor`. The files of EarLab 0.1
-        have none, as their verifier cannot judge an ellipse.
+        With them, the locator judges ellipses with its own verifier and cascade, for which they
+        were fitted. Without them, the shipped locator judges.
     """
 
     detector: Detector
@@ -35,10 +35,17 @@ class NetworkLocator(Locator):
 
     @property
     def assessor(self) -> Assessor:
-        """What judges this locator's ellipses."""
+        """What reads this locator's ellipses, for `Ear.covered` and `Ear.fit`."""
         if self.fit_weights is None:
             return super().assessor
-        return Assessor(self.detector.verifier, self.fit_weights)
+        return Assessor(self.detector.verifier)
+
+    @property
+    def fit_estimator(self) -> FitEstimator:
+        """What makes `Ear.fit` of the `assessor`'s reading."""
+        if self.fit_weights is None:
+            return super().fit_estimator
+        return FitEstimator(self.cascade, self.ear_length, self.starts, self.fit_weights)
 
     def detect(self, image: Array) -> list[Ear]:
         """Return the networks' ears, without CPR or a second look at turned copies."""
@@ -68,11 +75,7 @@ class NetworkLocator(Locator):
         return self._refine(image, replace(proposal, side=ear.side or proposal.side))
 
     def _refine(self, image: Image, proposal: Ear) -> CprTrace:
-        to_image = near_view(proposal, self.ear_length, proposal.side)
-        size = 2 * int(self.ear_length)
-        starts = self.starts.copy()
-        starts[4] *= proposal.semi_minor / proposal.semi_major / starts[4].mean()
-        view = prepare_view(resample(image, to_image, size, size), self.ear_length)
+        view, starts, to_image = start_near(image, proposal, self.ear_length, self.starts)
         poses, winner, ellipse, _ = self.cascade.predict(view, starts)
         ear = Ear.of(ellipse, proposal.side, proposal.confidence).transformed(to_image)
         return CprTrace(ear, proposal, winner, self.cascade, poses, to_image)

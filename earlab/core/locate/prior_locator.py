@@ -7,9 +7,10 @@ from earlab.core.arrays import Array, Image
 from earlab.core.geometry import SIDES, Box, Ear, Ellipse, Side
 from earlab.core.imaging.warp import resample
 from earlab.core.locate.cpr.cascade import prepare_view, to_ellipses
+from earlab.core.locate.cpr.near import near_view
 from earlab.core.locate.cpr.prior import BORDER, Prior, appearance, whole_image
 from earlab.core.locate.cpr.trace import CprTrace
-from earlab.core.locate.locator import Locator, near_view, run_cascade
+from earlab.core.locate.locator import Locator, run_cascade
 from earlab.core.normalize import square_view
 
 _DENSITY_WEIGHT = 0.4  # Of the restarts' agreement, beside the side discriminant.

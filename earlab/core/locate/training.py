@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -14,9 +13,11 @@ from earlab.core.imaging.load import image_size, load_image, to_grey
 from earlab.core.imaging.warp import resample
 from earlab.core.locate.cpr.boosting import CascadeSettings, scatter, train_cascade
 from earlab.core.locate.cpr.cascade import prepare_view, to_poses
+from earlab.core.locate.cpr.near import near_view
 from earlab.core.locate.cpr.prior import BORDER, LARGEST_VIEW, learn_prior, whole_image
 from earlab.core.locate.loading import shipped_locator
-from earlab.core.locate.locator import Locator, near_view, side_of
+from earlab.core.locate.locator import Locator, side_of
+from earlab.core.locate.network_locator import NetworkLocator
 from earlab.core.locate.prior_locator import PriorLocator
 from earlab.core.normalize import square_view
 from earlab.core.progress import Progress, Step, silent
@@ -90,7 +91,7 @@ def train_locator(
     if settings.proposals:
         cascade = train_cascade(stack, truths, starts, settings, progress)
         starts = near_starts(length, settings)
-        return replace(shipped_locator(), cascade=cascade, ear_length=length, starts=starts)
+        return NetworkLocator(cascade, length, starts, shipped_locator().detector, None)
 
     def anywhere(shape: tuple[int, int]) -> Array:
         """Return starts round the ears of randomly chosen views."""

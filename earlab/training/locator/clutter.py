@@ -84,11 +84,11 @@ def _folds(rng: np.random.Generator) -> Image:
     down, across = np.gradient(height)
     slope = down * rng.normal() + across * rng.normal()
     shade = 0.75 + 0.2 * np.tanh(slope / slope.std()) + rng.uniform(0, 0.3) * (height - 0.5)
-    return _tinted(shade, _skin(rng) if rng.random() < 0.5 else _colour(rng))
+    return tinted(shade, skin_colour(rng) if rng.random() < 0.5 else random_colour(rng))
 
 
 def _scribble(picture: Image, rng: np.random.Generator) -> None:
-    colour, kind = _colour(rng).tolist(), rng.integers(4)
+    colour, kind = random_colour(rng).tolist(), rng.integers(4)
     at, size = rng.integers(0, SIZE, 2), int(np.exp(rng.uniform(2, 4.5)))
     width = int(rng.integers(1, 3 + size // 6))
     if kind == 0:
@@ -111,7 +111,7 @@ def _scribble(picture: Image, rng: np.random.Generator) -> None:
 
 def _hand(picture: Image, rng: np.random.Generator) -> None:
     """A palm and a row of bent fingers with nails, each rounded, lit and casting a shadow."""
-    skin, width, light = _skin(rng), int(rng.integers(7, 40)), rng.normal(0, 0.25, 2).tolist()
+    skin, width, light = skin_colour(rng), int(rng.integers(7, 40)), rng.normal(0, 0.25, 2).tolist()
     start, heading, curl = rng.uniform(0, SIZE, 2), rng.uniform(0, 6.3), rng.normal(0, 0.8)
     across = np.array([-np.sin(heading), np.cos(heading)])
     palm = start + width * (1.5 * across + np.outer([-3, -0.5], [across[1], -across[0]]))
@@ -135,23 +135,26 @@ def _hand(picture: Image, rng: np.random.Generator) -> None:
         )
         shadow = 255 - cv2.blur(mask[part], (17, 17))
         picture[part] = cv2.multiply(picture[part], cv2.merge([shadow] * 3), scale=1 / 255)
-        np.copyto(picture[part], _tinted(shade, skin), where=mask[part][..., None] > 0)
+        np.copyto(picture[part], tinted(shade, skin), where=mask[part][..., None] > 0)
         if thickness == width and rng.random() < 0.4:
             nail = (skin * [1, 1.1, 1.2] * rng.uniform(0.8, 1.1)).tolist()
             cv2.circle(picture, joints[-1].astype(int).tolist(), width // 3, nail, -1, cv2.LINE_AA)
 
 
-def _tinted(shade: Array, colour: Array) -> Image:
-    tinted: Image = (shade[..., None] * colour.astype(np.float32)).clip(0, 255).astype(np.uint8)
-    return tinted
+def tinted(shade: Array, colour: Array) -> Image:
+    """Return a surface of one RGB `colour` under a map of shading."""
+    image: Image = (shade[..., None] * colour.astype(np.float32)).clip(0, 255).astype(np.uint8)
+    return image
 
 
-def _skin(rng: np.random.Generator) -> Array:
+def skin_colour(rng: np.random.Generator) -> Array:
+    """Return the RGB of some skin."""
     tone = 1, rng.uniform(0.68, 0.82), rng.uniform(0.52, 0.7)
     colour: Array = np.array(tone) * rng.uniform(110, 255)
     return colour
 
 
-def _colour(rng: np.random.Generator) -> Array:
+def random_colour(rng: np.random.Generator) -> Array:
+    """Return an RGB colour, as often nearly grey as strong."""
     colour: Array = (rng.uniform(0, 255) + rng.normal(0, rng.choice([8, 70]), 3)).clip(0, 255)
     return colour

@@ -18,7 +18,8 @@ from earlab.core.locate.detector.proposer import (
     as_planes,
     brighten,
 )
-from earlab.training.locator.scenes import SceneSampler, aim, crop_tightly, photograph
+from earlab.training.locator.occlusion import crop_tightly
+from earlab.training.locator.scenes import SceneSampler, photograph, random_view
 from earlab.training.networks import convolution, run
 
 _SIZE, _BATCH = 96, 32
@@ -49,9 +50,9 @@ class Proposer(nn.Module):
         return outputs
 
 
-def proposer_batch(scenery: SceneSampler, rng: np.random.Generator) -> tuple[Array, Array]:
+def proposer_batch(sampler: SceneSampler, rng: np.random.Generator) -> tuple[Array, Array]:
     """Return scenes and their target maps."""
-    scenes = [_scene(scenery, _SIZE, rng) for _ in range(_BATCH)]
+    scenes = [_scene(sampler, _SIZE, rng) for _ in range(_BATCH)]
     pixels = np.stack([as_planes(brighten(image)) for image, _ in scenes])
     return pixels, np.stack([_targets(ears) for _, ears in scenes])
 
@@ -69,12 +70,16 @@ def proposer_loss(net: nn.Module, pixels: Tensor, targets: Tensor) -> Tensor:
     return found + (pose.transpose(1, 2) * heat).sum() / heat.sum().clamp(min=1)
 
 
-def _scene(scenery: SceneSampler, size: int, rng: np.random.Generator) -> tuple[Image, list[Ear]]:
+def _scene(sampler: SceneSampler, size: int, rng: np.random.Generator) -> tuple[Image, list[Ear]]:
     """Return clutter alone, or a person at any scale, and the ears shown."""
     kind = rng.random()
     if kind < 0.12:
-        return photograph(scenery.backdrop(size, rng), rng, 0.6), []
-    photo, outline = scenery.pick(rng)
+        x, y = rng.uniform(0.2, 0.8, 2) * size
+        half = rng.uniform(SHORTEST, LONGEST) / 2
+        decoy = Ear(x, y, half, 0.6 * half, rng.normal(0, 24), "left")
+        image, _ = sampler.occlude(sampler.backdrop(size, rng), decoy, decoy.outline(24), rng)
+        return photograph(image, rng, 0.6), []
+    photo, outline = sampler.pick(rng)
     if kind < 0.8:
         length = math.exp(rng.uniform(math.log(SHORTEST), math.log(LONGEST)))
         at = rng.uniform(0.12, 0.88, 2) * size
@@ -82,12 +87,18 @@ def _scene(scenery: SceneSampler, size: int, rng: np.random.Generator) -> tuple[
         length = math.exp(rng.choice([rng.uniform(1.2, 2.3), rng.uniform(3, 4.8)]))
         at = size / 2 + rng.normal(0, max(length, size / 5), 2)
     angle = rng.uniform(-85, 85) if rng.random() < 0.25 else rng.normal(0, 24)
-    to_image = aim(outline, at, length, angle, rng)
-    image, ears = scenery.compose(photo, to_image, size, rng)
+    to_image = random_view(outline, at, length, angle, rng)
+    image, ears, hidden = sampler.scene(photo, outline, to_image, size, rng)
+    ears[1:] = [ear for ear in ears[1:] if not _is_hidden(ear, hidden)]
     image = photograph(image, rng, 0.6)
-    if length > 20 and len(ears) == 1 and rng.random() < 0.25:
-        image = crop_tightly(brighten(image), ears[0], rng, BLANK)
+    if length > 16 and len(ears) == 1 and rng.random() < 0.3:
+        image, _ = crop_tightly(brighten(image), ears[0], rng, BLANK)
     return image, ears
+
+
+def _is_hidden(ear: Ear, hidden: Array) -> bool:
+    row, col = np.clip([ear.cy, ear.cx], 0, len(hidden) - 1).astype(int)
+    return bool(hidden[row, col] > 0.5)
 
 
 def _targets(ears: list[Ear]) -> Array:

@@ -1,30 +1,22 @@
-"""Letting the locator's networks extend their own training set."""
+"""Letting the verifier label the training photos that have no ellipse."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from earlab.core.arrays import Array, Image
+from earlab.core.arrays import Image
 from earlab.core.geometry import Ear
 from earlab.core.imaging.warp import resample
-from earlab.core.locate.detector.proposer import propose
-from earlab.core.locate.detector.verifier import crop, verify
+from earlab.core.locate.detector.verifier import verify
+from earlab.core.network import Network
 from earlab.core.normalize import region_to_image
-from earlab.core.parallel import in_threads
-from earlab.core.progress import Progress, Step
-from earlab.training.degrade import relight
-from earlab.training.locator.scenes import SceneSampler, aim
-from earlab.training.locator.verifier import MISTAKE_CROP, could_be
 from earlab.training.photos import ConvexOutline, TrainingPhoto
-
-Run = Callable[[Array], Array]
-_SCENE = 240
 
 
 def label_ears(
-    photo: TrainingPhoto, labelled: Sequence[TrainingPhoto], verifier: Run
+    photo: TrainingPhoto, labelled: Sequence[TrainingPhoto], verifier: Network
 ) -> TrainingPhoto:
     """Return an unlabelled photo with the ears that the verifier finds, if it finds them all.
 
@@ -43,19 +35,19 @@ def label_ears(
         for x in (np.arange(-3.2, 3.3, 0.8) if side else (-3.2, -2.7, -2.2, 2.2, 2.7, 3.2))
         for y in ((-1.6, -0.8, 0, 0.8, 1.6) if side else (-0.4, 0.4))
     ]
-    verdicts = verify(verifier, image, grid)
+    verified = verify(verifier, image, grid)
     for _ in range(2):
-        best = sorted(verdicts, key=lambda verdict: -verdict.logit)[: 5 if side else 10]
-        verdicts = verify(verifier, image, [verdict.ear for verdict in best])
+        best = sorted(verified, key=lambda each: -each.logit)[: 5 if side else 10]
+        verified = verify(verifier, image, [each.ear for each in best])
     # A front view leaves little doubt of where its ears are; hair may hide those of a side view.
     ears, least = [], 3.5 if side else -2.5
     for wanted in [side] if side else ["left", "right"]:
         plausible = [
-            verdict
-            for verdict in verdicts
-            if verdict.ear.side == wanted
-            and abs(math.log(verdict.ear.semi_major / half)) < 0.2
-            and _is_skin(image, verdict.ear)
+            each
+            for each in verified
+            if each.ear.side == wanted
+            and abs(math.log(each.ear.semi_major / half)) < 0.2
+            and _is_skin(image, each.ear)
         ]
         if not plausible or (found := max(plausible, key=lambda v: v.logit)).logit < least:
             return photo
@@ -68,42 +60,3 @@ def _is_skin(image: Image, ear: Ear) -> bool:
     inside = resample(image, region_to_image(ear, 8, 16, margin=0.7), 8, 16).astype(float)
     red, green = inside[..., 0], inside[..., 1]
     return bool(np.mean(red > 1.1 * green + 4) > 0.7)
-
-
-def mine_mistakes(
-    scenery: SceneSampler, proposer: Run, verifier: Run, scenes: int, seed: int, progress: Progress
-) -> list[Image]:
-    """Return crops of false proposals in new scenes, mostly those that fool the verifier too."""
-
-    def mine(number: int) -> list[Image]:
-        rng, crops = np.random.default_rng([seed, number]), []
-        image, ears = _earless_scene(scenery, rng)
-        size = int(rng.uniform(110, _SCENE))
-        roughs = propose(proposer, image, (size, size // 2, size // 4), 0.02)
-        roughs = [rough for rough in roughs if not any(could_be(rough, ear) for ear in ears)][:4]
-        for rough, verdict in zip(roughs, verify(verifier, image, roughs), strict=True):
-            if any(could_be(verdict.ear, ear) for ear in ears):
-                continue
-            if verdict.logit > -4 or rng.random() < 0.15:
-                crops.append(crop(image, rough, MISTAKE_CROP))
-            if verdict.logit > -3:
-                crops.append(crop(image, verdict.ear, MISTAKE_CROP))
-        return crops
-
-    mistakes = []
-    for done, crops in enumerate(in_threads(mine, range(scenes))):
-        mistakes += crops
-        progress(Step("Mining mistakes", done + 1, scenes))
-    return mistakes
-
-
-def _earless_scene(scenery: SceneSampler, rng: np.random.Generator) -> tuple[Image, list[Ear]]:
-    """Return clutter, or some part of a person at any turn, with any ears that still show."""
-    if rng.random() < 0.4:
-        return relight(scenery.backdrop(_SCENE, rng), rng), []
-    photo, outline = scenery.pick(rng)
-    length = math.exp(rng.uniform(2.5, 5.2))
-    at = _SCENE / 2 + rng.normal(0, 1.2 * length, 2)
-    to_image = aim(outline, at, length, rng.normal(rng.choice([0, 0, 90, 180, 270]), 15), rng)
-    image, ears = scenery.compose(photo, to_image, _SCENE, rng)
-    return relight(image, rng), ears

@@ -1,9 +1,10 @@
-"""The recipe for the shipped locator and its landmarks."""
+"""The recipe for the shipped locator, its outliner and its cascade for wide starts."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -11,113 +12,146 @@ import torch
 
 from earlab.core.arrays import Image
 from earlab.core.geometry import Ear
-from earlab.core.locate import Locator
-from earlab.core.locate.cpr.landmarks import LandmarkCascade
+from earlab.core.locate.detector.detector import Detector
+from earlab.core.locate.loading import read_network_locator
+from earlab.core.locate.network_locator import NetworkLocator
 from earlab.core.locate.training import EAR_LENGTH, near_starts
+from earlab.core.modelfile import model_bytes
 from earlab.core.network import Network
 from earlab.core.parallel import in_threads
 from earlab.core.progress import Progress
 from earlab.core.sample import Sample
 from earlab.training.export import export_convolutional
+from earlab.training.locator import cpr
+from earlab.training.locator.calibration import SETTINGS, calibrate
 from earlab.training.locator.clutter import make_clutter
-from earlab.training.locator.cpr import SETTINGS, learn_cascade, learn_outliner
+from earlab.training.locator.materials import make_fabric, make_hair
+from earlab.training.locator.mining import Miner, false_alarms, false_guesses, mine_mistakes
+from earlab.training.locator.occlusion import Props
+from earlab.training.locator.outliner import learn_outliner
 from earlab.training.locator.proposer import Proposer, proposer_batch, proposer_loss
-from earlab.training.locator.pseudo_labels import label_ears, mine_mistakes
+from earlab.training.locator.pseudo_labels import label_ears
 from earlab.training.locator.scenes import SceneSampler
 from earlab.training.locator.verifier import Verifier, verifier_batch, verifier_loss
 from earlab.training.networks import fit
 from earlab.training.photos import ConvexOutline, TrainingPhoto, load_photos, make_photo
+from earlab.training.prepare import DATA
 from earlab.training.sources import Sources
+from earlab.training.warm_start import warm_start
 
-# Steps and learning rates of the verifier and the proposer in each round.
-_ROUNDS = (
-    (1200, 1.5e-3, 1500, 4e-3),
-    (1800, 1.2e-3, 12_000, 4e-3),
-    (3200, 1e-3, 0, 0),
-    (1100, 4e-4, 0, 0),
+START = DATA / "locator-0.1.0.npz"
+_FRONT_VIEW_COPIES = 3  # They are common in casework, and rare in these sets.
+
+
+class ProposerRound(NamedTuple):
+    """A spell of training for the proposer."""
+
+    steps: int
+    rate: float
+
+
+class VerifierRound(NamedTuple):
+    """A spell of training for the verifier, on all the mistakes that have been mined so far."""
+
+    steps: int
+    rate: float
+    ears_in_batch: int
+    miner: Miner
+    mined_scenes: int
+    hard_ears_in_batch: int = 0
+
+
+ROUNDS = (
+    VerifierRound(1500, 1e-3, 38, false_guesses, 3000),
+    ProposerRound(7000, 2.5e-3),
+    VerifierRound(1800, 8e-4, 32, false_alarms, 14_000),
+    VerifierRound(1400, 5e-4, 32, false_alarms, 12_000),
 )
 
 
-def retrain_locator(sources: Sources, progress: Progress) -> tuple[Locator, LandmarkCascade]:
-    """Train the networks, then CPR and the landmarks."""
-    scenery, unlabelled = load_scenery(sources, progress)
-    proposer, verifier = learn_networks(sources, scenery, unlabelled, progress)
-    networks = export_networks(proposer, verifier, scenery)
-    cascade = learn_cascade(scenery, sources.scaled(40_000), progress)
-    outlined = [photo for photo in scenery.photos if photo.sample.image in sources.outlines]
-    return (
-        Locator(cascade, EAR_LENGTH, near_starts(EAR_LENGTH, SETTINGS), networks),
-        learn_outliner(replace(scenery, photos=outlined), sources.scaled(12_000), progress),
+def retrain_locator(sources: Sources, progress: Progress) -> tuple[bytes, bytes, bytes]:
+    """Return the contents of the files of the locator, the wide cascade and the outliner."""
+    start = read_network_locator(START).detector
+    sampler = make_sampler(sources, start.verifier, progress)
+    detector = learn_detector(sources, sampler, start, progress)
+    cascade = cpr.learn_cascade(sampler, sources.scaled(32_000), progress)
+    locator = NetworkLocator(
+        cascade, EAR_LENGTH, near_starts(EAR_LENGTH, cpr.SETTINGS), detector, None
     )
+    locator = calibrate(locator, sampler, sources.scaled(1500), progress)
+    wide = cpr.learn_wide_cascade(sampler, sources.scaled(6000), progress)
+    outlined = [photo for photo in sampler.photos if photo.sample.image in sources.outlines]
+    outliner = learn_outliner(sources, replace(sampler, photos=outlined), progress)
+    return locator.to_bytes(), model_bytes("cascade", wide.arrays()), outliner.to_bytes()
 
 
-def load_scenery(sources: Sources, progress: Progress) -> tuple[SceneSampler, list[TrainingPhoto]]:
-    """Return the labelled photos with clutter and renders, and the photos without labels."""
-    rng = np.random.default_rng(0)
+def make_sampler(sources: Sources, labeller: Network, progress: Progress) -> SceneSampler:
+    """Return the labelled photos, those that a verifier can label, renders and props."""
     photos = load_photos(sources.samples, sources.outlines)
     labelled = [photo for photo in photos if photo.outlines]
-    people = sources.rendered_people(progress)
-    renders = [
-        _tinted(*views[n], rng) for views in people for n in (0, rng.integers(1, len(views)))
-    ]
-    scenery = SceneSampler(labelled, make_clutter(labelled, sources.scaled(1500), rng), renders)
-    return scenery, [photo for photo in photos if not photo.outlines]
+    unlabelled = [photo for photo in photos if not photo.outlines]
+    added = []
+    for photo in in_threads(lambda photo: label_ears(photo, labelled, labeller), unlabelled):
+        if photo.outlines:
+            added += [photo] * (_FRONT_VIEW_COPIES if len(photo.outlines) == 2 else 1)
+    clutter = make_clutter(labelled, sources.scaled(1200), np.random.default_rng(0))
+    rng = np.random.default_rng(1)
+    people = sources.rendered_people(progress, people=500, views=3)
+    renders = [_tinted(image, ear, rng) for views in people for image, ear in views]
+    fabrics = [make_fabric(rng) for _ in range(sources.scaled(1500))]
+    hair = [make_hair(rng) for _ in range(sources.scaled(250))]
+    return SceneSampler(labelled + added, renders, Props(fabrics, clutter, hair))
 
 
-def learn_networks(
-    sources: Sources,
-    labelled: SceneSampler,
-    unlabelled: Sequence[TrainingPhoto],
-    progress: Progress,
-) -> tuple[Proposer, Verifier]:
-    """Train in rounds, each on the ears that the last labelled and the mistakes that it made."""
+def learn_detector(
+    sources: Sources, sampler: SceneSampler, start: Detector, progress: Progress
+) -> Detector:
+    """Train both networks through the `ROUNDS`, from the weights of an earlier detector."""
     torch.manual_seed(0)
     proposer, verifier = Proposer(), Verifier()
+    scenes, crops = _examples(sampler)
+    warm_start(proposer, start.proposer.onnx, np.concatenate(scenes))
+    warm_start(verifier, start.verifier.onnx, np.concatenate(crops))
 
-    def networks() -> tuple[Network, Network]:
-        exported = export_networks(proposer, verifier, labelled)
-        return Network(exported["proposer"]), Network(exported["verifier"])
-
-    @cache
-    def scenery(after_round: int) -> SceneSampler:
-        if after_round < 0:
-            return labelled
-        network = networks()[1]
-        found = list(in_threads(lambda p: label_ears(p, labelled.photos, network), unlabelled))
-        # Front views are common in casework and rare here, so each counts thrice.
-        added = [photo for photo in found for _ in range((0, 1, 3)[len(photo.outlines)])]
-        return replace(labelled, photos=[*labelled.photos, *added])
-
-    def train_verifier(number: int, steps: int, rate: float) -> None:
-        scenes, nets = scenery(number - 1), networks()
-        count = sources.scaled(min(12_000, 6000 * number)) if number else 0
-        batch = partial(
-            verifier_batch, scenes, mine_mistakes(scenes, *nets, count, number, progress)
+    def exported() -> Detector:
+        return Detector(
+            Network(export_convolutional(proposer, scenes, [0, 2, 3])),
+            Network(export_convolutional(verifier, crops, [0])),
+            SETTINGS,
         )
-        fit(verifier, batch, verifier_loss, sources.scaled(steps), rate, number, progress)
 
-    def train_proposer(number: int, steps: int, rate: float) -> None:
-        batch = partial(proposer_batch, scenery(number))
-        fit(proposer, batch, proposer_loss, sources.scaled(steps), rate, number, progress)
+    mistakes: list[Image] = []
+    for seed, spell in enumerate(ROUNDS):
+        train = partial(
+            fit,
+            steps=sources.scaled(spell.steps),
+            rate=spell.rate,
+            seed=seed,
+            progress=progress,
+            muon=True,
+            checkpoint=sources.work / f"round-{seed}.safetensors",
+        )
+        if isinstance(spell, ProposerRound):
+            train(proposer, partial(proposer_batch, sampler), proposer_loss)
+        else:
+            count = sources.scaled(spell.mined_scenes)
+            mistakes += mine_mistakes(spell.miner, sampler, exported(), count, seed, progress)
+            batch = partial(
+                verifier_batch,
+                sampler,
+                mistakes,
+                spell.ears_in_batch,
+                hard=spell.hard_ears_in_batch,
+            )
+            train(verifier, batch, verifier_loss)
+    return exported()
 
-    for number, plan in enumerate(_ROUNDS):
-        sources.step(f"verifier-{number}", verifier, partial(train_verifier, number, *plan[:2]))
-        if plan[2]:
-            sources.step(f"proposer-{number}", proposer, partial(train_proposer, number, *plan[2:]))
-    return proposer, verifier
 
-
-def export_networks(
-    proposer: Proposer, verifier: Verifier, scenery: SceneSampler
-) -> dict[str, bytes]:
-    """Return both networks as ONNX."""
+def _examples(sampler: SceneSampler) -> tuple[Sequence[Image], Sequence[Image]]:
+    """Return a few batches of each network's inputs."""
     rng = np.random.default_rng(0)
-    scenes = [proposer_batch(scenery, rng)[0] for _ in range(4)]
-    crops = [verifier_batch(scenery, [], rng)[0] for _ in range(4)]
-    return {
-        "proposer": export_convolutional(proposer, scenes, [0, 2, 3]),
-        "verifier": export_convolutional(verifier, crops, [0]),
-    }
+    scenes = [proposer_batch(sampler, rng)[0] for _ in range(4)]
+    return scenes, [verifier_batch(sampler, [], 38, rng)[0] for _ in range(4)]
 
 
 def _tinted(grey: Image, ear: Ear, rng: np.random.Generator) -> TrainingPhoto:

@@ -3,80 +3,153 @@
 import math
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, smooth_l1_loss
+from torch.nn.functional import (
+    binary_cross_entropy_with_logits,
+    interpolate,
+    pixel_shuffle,
+    smooth_l1_loss,
+)
 
 from earlab.core.arrays import Array, Image
-from earlab.core.geometry import Ear
-from earlab.core.locate.detector.verifier import CROP, LENGTH, crop, encode
+from earlab.core.geometry import SIDES, Ear
+from earlab.core.locate.detector.verifier import (
+    ASPECT,
+    CROP,
+    LENGTH,
+    MAP,
+    TYPICAL_ERROR,
+    crop,
+    encode,
+)
 from earlab.core.network import standardise
 from earlab.training.degrade import any_of
-from earlab.training.locator.scenes import SceneSampler, aim, crop_tightly, isolate, photograph
+from earlab.training.locator.occlusion import crop_tightly, fill_outline
+from earlab.training.locator.scenes import SceneSampler, isolate, photograph, random_view
 from earlab.training.networks import Trunk, convolution, run
 
-_EARS, _OTHERS = 30, 34  # In a batch.
+_BATCH = 64
 MISTAKE_CROP = 88  # Mistakes are kept with a border, so that they can be shifted and turned.
+_MOST_HIDDEN = 0.6  # With more of it hidden, a crop need not be called an ear.
+_TURNS = torch.arange(16) * math.pi / 8
 
 
 class Verifier(nn.Module):
-    """A crop to: the log-odds of an ear, of a right ear, and five pose corrections."""
+    """A crop to the row that `earlab.core.locate.detector.verifier` describes.
+
+    A map of the visible ear follows it in training, where it sharpens the pose.
+    """
 
     def __init__(self) -> None:
         super().__init__()
-        self.trunk = Trunk()
+        self.trunk = Trunk(pretrained=False)
         self.head = nn.Sequential(
             convolution(256, 64, size=1),
             nn.Flatten(),
             nn.Linear(64 * (CROP // 16) ** 2, 192),
             nn.ReLU(),
-            nn.Linear(192, 7),
+            nn.Linear(192, 8),
         )
+        self.from_fine = convolution(128, 64, size=1)
+        self.from_coarse = convolution(256, 64, size=1)
+        self.merge = convolution(64, 64)
+        self.maps = nn.Conv2d(64, 2 * (MAP // 8) ** 2, 1)
 
     def forward(self, pixels: Tensor) -> Tensor:
-        outputs: Tensor = self.head(self.trunk(pixels)[1])
-        return outputs
+        fine, coarse = self.trunk(pixels)
+        merged = self.from_fine(fine) + interpolate(self.from_coarse(coarse), scale_factor=2.0)
+        maps = pixel_shuffle(self.maps(self.merge(merged)), MAP // 8)
+        kept = maps if self.training else maps[:, :1]
+        return torch.cat([self.head(coarse), kept.flatten(1)], dim=1)
 
 
 def verifier_batch(
-    scenery: SceneSampler, mistakes: Sequence[Image], rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """Return crops, ears first, and the ears' targets."""
-    ears = [_ear_crop(scenery, rng) for _ in range(_EARS)]
-    others = [_other_crop(scenery, mistakes, rng) for _ in range(_OTHERS)]
-    crops = [standardise(image) for image in [*(image for image, _ in ears), *others]]
-    return np.stack(crops), np.array([encode(ear) for _, ear in ears], np.float32)
+    sampler: SceneSampler,
+    mistakes: Sequence[Image],
+    ears: int,
+    rng: np.random.Generator,
+    hard: int = 0,
+) -> tuple[Array, Array, Array, Array]:
+    """Return crops, the first `ears` of them ears, and what the network should say of them.
+
+    That is each ear's pose, its maps of covered and visible ear, and whether each crop counts
+    towards telling ears from other things. The first `hard` ears do not. They suffer several
+    hardships at once, and teach the network how wrong it can be.
+    """
+    crops, truths, maps = zip(
+        *(_ear_crop(sampler, n < hard, rng) for n in range(ears)), strict=True
+    )
+    others = [_other_crop(sampler, mistakes, rng) for _ in range(_BATCH - ears)]
+    pixels = np.stack([standardise(image) for image in [*crops, *others]])
+    counted = np.ones(_BATCH, np.float32)
+    covered, visible = np.sum(maps, axis=(2, 3)).T
+    counted[:ears] = covered < _MOST_HIDDEN * (covered + visible)
+    counted[:hard] = 0
+    return pixels, np.array([encode(ear) for ear in truths], np.float32), np.stack(maps), counted
 
 
-def verifier_loss(net: nn.Module, crops: Tensor, targets: Tensor) -> Tensor:
-    """Cross-entropy for ear and side, and L1 for the pose."""
-    outputs = run(net, crops)
-    is_ear = (torch.arange(len(crops)) < len(targets)).float()
-    ears = outputs[: len(targets)]
+def verifier_loss(
+    net: nn.Module, crops: Tensor, targets: Tensor, maps: Tensor, counted: Tensor
+) -> Tensor:
+    """Cross-entropy for ear, side and maps, L1 for the pose, and a likelihood for its error."""
+    outputs, count = run(net, crops), len(targets)
+    ears = outputs[:count]
+    is_ear = (torch.arange(len(crops)) < count).float()
+    log_error = ears[:, 7] + math.log(TYPICAL_ERROR)
+    error = _dice_error(ears[:, 2:7].detach(), targets[:, 1:])
+    covered, visible = ears[:, 8:].view_as(maps).unbind(dim=1)
     return (
-        2 * binary_cross_entropy_with_logits(outputs[:, 0], is_ear * 0.996 + 0.002)
+        2 * binary_cross_entropy_with_logits(outputs[:, 0], is_ear * 0.996 + 0.002, counted)
         + 0.5 * binary_cross_entropy_with_logits(ears[:, 1], targets[:, 0])
-        + 5 * smooth_l1_loss(ears[:, 2:], targets[:, 1:], beta=0.03)
+        + 6 * smooth_l1_loss(ears[:, 2:7], targets[:, 1:], beta=0.03)
+        + 0.3 * (error * torch.exp(-log_error) + ears[:, 7]).mean()
+        + 5 * binary_cross_entropy_with_logits(covered, maps[:, 0])
+        + 3 * binary_cross_entropy_with_logits(visible, maps[:, 1])
     )
 
 
-def _ear_crop(scenery: SceneSampler, rng: np.random.Generator) -> tuple[Image, Ear]:
-    photo, outline = scenery.pick(rng, rendered=0.15)
-    error = rng.choice([0.4, 1, 1.5]) * rng.standard_normal(4).clip(-2.2, 2.2)
+def _dice_error(poses: Tensor, targets: Tensor) -> Tensor:
+    """Return about one less the Dice overlap: the outline's mean shift, in the ellipse's radii."""
+    x, y, turn, scale, aspect = (poses - targets).T[:, :, None]
+    length = targets[:, 3, None].exp()
+    narrowness = ASPECT * targets[:, 4, None].exp()
+    cos, sin = _TURNS.cos(), _TURNS.sin()
+    shift = (x * cos / narrowness + y * sin) / length + scale + aspect * cos**2
+    shift += turn * (1 / narrowness - narrowness) * sin * cos
+    return shift.abs().mean(dim=1).clamp(max=0.6)
+
+
+def _ear_crop(
+    sampler: SceneSampler, is_hard: bool, rng: np.random.Generator
+) -> tuple[Image, Ear, Array]:
+    photo, outline = sampler.pick(rng, rendered=0.15)
+    error = rng.choice([0.3, 0.6, 1, 1.5]) * rng.standard_normal(4).clip(-2.2, 2.2)
     at = CROP / 2 + 0.09 * LENGTH * error[:2]
-    to_image = aim(outline, at, LENGTH * math.exp(0.14 * error[2]), 15 * error[3], rng)
-    image, _ = scenery.compose(photo, to_image, CROP, rng)
-    ear = outline.seen_through(to_image).ear()
-    if rng.random() < 0.2:  # Or any bright oval in the dark would pass for a face, and not an ear.
+    to_image = random_view(outline, at, LENGTH * math.exp(0.14 * error[2]), 15 * error[3], rng)
+    image, (ear, *_), hidden = sampler.scene(photo, outline, to_image, CROP, rng)
+    if hidden.mean() < 0.03 and rng.random() < 0.15:  # Lest it pass for a face in the dark.
         image = isolate(image, ear, rng)
-    if rng.random() < 0.4:
-        image = crop_tightly(image, ear, rng)
-    return photograph(image, rng, 0.42), ear
+    points = outline.seen_through(to_image).points
+    if is_hard:
+        image, more = sampler.occlude(image, ear, points, rng, 0, 0.75)
+        hidden = np.maximum(hidden, more)
+    inside = fill_outline(points, CROP) * np.float32(1 / 255)
+    # Hardships seldom pile up on an ear that counts, as one that nobody knows teaches false alarms.
+    is_clear = (inside * hidden).sum() < 0.12 * inside.sum()
+    is_cropped = rng.random() < (0.42 if is_clear or is_hard else 0.12)
+    image = photograph(image, rng, 0.36 if hidden.mean() < 0.03 or is_hard else 0.55)
+    if is_cropped:
+        image, outside = crop_tightly(image, ear, rng)
+        hidden = np.maximum(hidden, outside)
+    maps = [cv2.resize(inside * part, (MAP, MAP)) for part in (hidden, 1 - hidden)]
+    return image, ear, np.stack(maps).clip(0, 1)
 
 
 def _other_crop(
-    scenery: SceneSampler, mistakes: Sequence[Image], rng: np.random.Generator
+    sampler: SceneSampler, mistakes: Sequence[Image], rng: np.random.Generator
 ) -> Image:
     kind = rng.random()
     if mistakes and kind < 0.65:
@@ -85,35 +158,39 @@ def _other_crop(
         mistake = any_of(mistakes, rng)[:, :: rng.choice([-1, 1])]
         image = crop(mistake, Ear(x, y, half, half, rng.normal(0, 10)))
     elif rng.random() < 0.35:
-        image = scenery.backdrop(CROP, rng)
+        image = sampler.backdrop(CROP, rng)
     else:
-        image = _part_of_a_person(scenery, rng)
-    if rng.random() < 0.07:
-        image = isolate(image, Ear(CROP / 2, CROP / 2, LENGTH / 2, 0.3 * LENGTH, 0), rng)
-    if rng.random() < 0.25:  # A frame's edge, or the streaks beyond it, must not look like an ear.
-        x, y = CROP / 2 + rng.normal(0, rng.choice([2, 16]), 2)
-        frame = Ear(x, y, LENGTH / 2, LENGTH * rng.uniform(0.3, 0.6), 0)
-        image = crop_tightly(image, frame, rng)
-    return photograph(image, rng, 0.42)
+        image = _part_of_a_person(sampler, rng)
+    # What lies round an ear, and a frame's edge, must not pass for an ear by themselves.
+    x, y = CROP / 2 + rng.normal(0, 3, 2)
+    half, side = LENGTH / 2 * math.exp(rng.normal(0, 0.12)), any_of(SIDES, rng)
+    decoy = Ear(x, y, half, half * rng.uniform(0.45, 0.75), rng.normal(0, 12), side)
+    image, _ = sampler.occlude(image, decoy, decoy.outline(24), rng, 0.3, 0.15)
+    if rng.random() < 0.05:
+        image = isolate(image, decoy, rng)
+    image = photograph(image, rng, rng.choice([0.36, 0.55]))
+    if rng.random() < 0.35:
+        image, _ = crop_tightly(image, decoy, rng)
+    return image
 
 
-def _part_of_a_person(scenery: SceneSampler, rng: np.random.Generator) -> Image:
+def _part_of_a_person(sampler: SceneSampler, rng: np.random.Generator) -> Image:
     """Return a whole head, an eye, a chin, a piece of an ear or an ear upside down."""
     while True:
-        photo, outline = scenery.pick(rng)
+        photo, outline = sampler.pick(rng)
         if rng.random() < 0.1:
             at, length = CROP / 2 + rng.normal(0, 3, 2), LENGTH * math.exp(rng.normal(0, 0.15))
-            to_image = aim(outline, at, length, rng.uniform(100, 260), rng)
-            return scenery.compose(photo, to_image, CROP, rng)[0]
+            to_image = random_view(outline, at, length, rng.uniform(100, 260), rng)
+            return sampler.compose(photo, to_image, CROP, rng)[0]
         length = LENGTH * math.exp(rng.uniform(-1.8, 1.3))
         at = CROP / 2 + rng.normal(0, 0.9 * length, 2)
-        to_image = aim(outline, at, length, rng.normal(0, rng.choice([25, 120])), rng)
+        to_image = random_view(outline, at, length, rng.normal(0, rng.choice([25, 120])), rng)
         ears = [other.seen_through(to_image).ear() for other in photo.outlines]
         if not any(could_be(Ear(CROP / 2, CROP / 2, LENGTH / 2, 1, 0), ear) for ear in ears):
-            return scenery.compose(photo, to_image, CROP, rng)[0]
+            return sampler.compose(photo, to_image, CROP, rng)[0]
 
 
-def could_be(rough: Ear, ear: Ear) -> bool:
-    """Say whether a rough ellipse is too like a true ear in place and size to count as wrong."""
-    distance = math.hypot(rough.cx - ear.cx, rough.cy - ear.cy)
-    return distance < ear.semi_major and 0.48 < rough.semi_major / ear.semi_major < 2.2
+def could_be(proposal: Ear, ear: Ear) -> bool:
+    """Say whether a proposal ellipse is too like a true ear in place and size to count as wrong."""
+    distance = math.hypot(proposal.cx - ear.cx, proposal.cy - ear.cy)
+    return distance < ear.semi_major and 0.48 < proposal.semi_major / ear.semi_major < 2.2

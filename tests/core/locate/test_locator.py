@@ -107,3 +107,33 @@ def test_real_close_ups_are_found(real_data):
     ears = [earlab.locate(earlab.load_image(row.image))[0] for row in rows]
     assert np.median([dice(ear, row.ear) for ear, row in zip(ears, rows, strict=True)]) > 0.94
     assert [ear.side for ear in ears] == [row.side for row in rows]
+
+
+@pytest.mark.parametrize("turns", [0, 2])
+def test_a_trace_holds_every_step_from_the_guess_to_the_vote(photo, turns):
+    (trace,) = load_locator().trace(np.rot90(photo[0], turns))
+    assert dice(trace.guess, trace.ear) > 0.5
+    assert dice(trace.proposal, trace.ear) > 0.8
+    assert trace.guess.values() != trace.proposal.values() != trace.ear.values()
+    assert trace.votes.argmax() == trace.winner
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_cpr_finds_the_ear_from_wide_starts_with_no_network(photo, step):
+    image = photo[0][:, ::step]
+    (ear,) = earlab.locate(image)
+    nearby = Ellipse(ear.cx + 0.3 * ear.semi_major, ear.cy, ear.semi_major, ear.semi_major, 0)
+    trace = load_locator().search_unaided(image, nearby)
+    assert np.median([dice(Ellipse(*start), ear) for start in trace.poses[0]]) < 0.65
+    assert dice(trace.ear, ear) > 0.85
+    assert trace.ear.side == ear.side
+    assert trace.guess is None
+
+
+def test_the_quick_calls_for_clips_find_and_follow_an_ear(photo):
+    image, truth = photo
+    (ear,) = load_locator().detect(image)
+    drifted, astray = replace(ear, cx=ear.cx + 0.2 * ear.semi_major), replace(ear, cx=30, cy=30)
+    followed, lost = load_locator().correct(image, [drifted, astray])
+    assert min(dice(ear, truth), dice(followed, truth)) > 0.85
+    assert lost.confidence < 0.5 < followed.confidence

@@ -116,6 +116,13 @@ def as_updates(steps: Array) -> Array:
     return np.column_stack([dx, dy, axis.real, axis.imag, np.exp(aspect)]).astype(np.float32)
 
 
+def spread_of(poses: Array) -> Array:
+    """Return the mean distance of ``[..., 5, restart]`` poses from their median, in ear lengths."""
+    middle = np.median(poses, axis=-1, keepdims=True)
+    spread: Array = np.linalg.norm(residuals(middle, poses), axis=-1).mean(axis=-1) / 2
+    return spread
+
+
 def densities(poses: Array) -> Array:
     """Return how closely the restarts crowd round each one of them, from 0 to 1."""
     distances = np.square(residuals(poses.T[:, :, None], poses[None])).sum(axis=-1)

@@ -5,20 +5,14 @@ Each landmark is a small pose of its own, so its features follow it, and one fer
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
 from typing import Self
 
 import numpy as np
 
 from earlab.core.arrays import Array, Image, Points
-from earlab.core.files import PathLike, shipped
-from earlab.core.geometry import Ellipse, Side, transform_points
-from earlab.core.imaging.warp import resample
 from earlab.core.locate.cpr.cascade import BINS, DEPTH, fern_bins, prepare_view, read_differences
 from earlab.core.locate.cpr.ferns import bin_updates, choose_fern, random_pairs
-from earlab.core.modelfile import checked, model_bytes, read_model
-from earlab.core.normalize import region_to_image
-from earlab.core.outputs import write_output
+from earlab.core.modelfile import checked
 from earlab.core.progress import Progress, Step, silent
 
 COUNT = 32
@@ -39,26 +33,19 @@ class LandmarkCascade:
     thresholds: Array  # [stage, DEPTH]
     updates: Array  # [stage, BINS, COUNT]
 
-    def predict(self, image: Image, ellipse: Ellipse, side: Side) -> Points:
-        """Return `COUNT` landmarks, clockwise from the top."""
-        to_image = region_to_image(ellipse, *VIEW, MARGIN, side == "right")
-        view = prepare_outline_view(resample(image, to_image, *VIEW))[None]
-        radii = np.ones((1, COUNT), np.float32)
+    def predict(self, view: Image, start: Array) -> Array:
+        """Return the `COUNT` radii that follow from those of `start`, in a prepared view."""
+        radii = np.array([start], np.float32)
         for pairs, anchors, thresholds, updates in zip(
             self.pairs, self.anchors, self.thresholds, self.updates, strict=True
         ):
-            differences = _differences(view, radii, pairs)[np.arange(DEPTH), anchors]
+            differences = _differences(view[None], radii, pairs)[np.arange(DEPTH), anchors]
             radii += updates[fern_bins(differences, thresholds)]
-        points = transform_points(to_image, (radii.T * RAYS + MARGIN) * _UNIT)
-        return points if side == "left" else np.roll(points[::-1], 1, axis=0)
+        return radii.ravel()
 
-    def to_bytes(self) -> bytes:
-        """Return the whole model as the content of one file."""
-        return model_bytes("outliner", {name: getattr(self, name) for name in self.__slots__})
-
-    def save(self, path: PathLike, force: bool = False) -> None:
-        """Write the model's file. An existing file is replaced only with `force`."""
-        write_output(path, self.to_bytes(), force)
+    def arrays(self) -> dict[str, Array]:
+        """Return what a model file stores."""
+        return {name: getattr(self, name) for name in self.__slots__}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
@@ -72,11 +59,10 @@ class LandmarkCascade:
         )
 
 
-@cache
-def load_outliner() -> LandmarkCascade:
-    """Return the shipped model."""
-    path = shipped("resources") / "models" / "outliner.npz"
-    return read_model(path, "outliner", LandmarkCascade.from_arrays)
+def points_in_view(radii: Array) -> Points:
+    """Return the landmarks at `COUNT` radii, in a view's pixels."""
+    points: Points = (radii[:, None] * RAYS + MARGIN) * _UNIT
+    return points
 
 
 def prepare_outline_view(view: Image) -> Image:
@@ -94,20 +80,20 @@ def outline_radii(outline: Points) -> Array:
     return radii
 
 
-def train_outliner(
-    views: Array, radii: Array, stages: int = 300, seed: int = 0, progress: Progress = silent
+def train_landmarks(
+    views: Array, starts: Array, radii: Array, stages: int, progress: Progress = silent
 ) -> LandmarkCascade:
-    """Learn from prepared `views` of left ears and their true ``[view, COUNT]`` radii."""
-    rng = np.random.default_rng(seed)
-    current = np.ones_like(radii, np.float32)
+    """Learn to move ``[view, COUNT]`` `starts` to the true `radii`, in prepared `views`."""
+    rng = np.random.default_rng(0)
+    current = starts.astype(np.float32)
     ferns = []
     for stage in range(stages):
         pairs = random_pairs(8, 1, rng)
-        residuals = (radii - current).clip(-0.12, 0.12).astype(np.float32)
+        residuals = (radii - current).clip(-0.05, 0.05).astype(np.float32)
         differences = _differences(views, current, pairs).reshape(-1, len(views))
         features, thresholds = choose_fern(differences, residuals, 160, rng)
         bins = fern_bins(differences[features], thresholds)
-        updates = bin_updates(bins, residuals, 0.5)
+        updates = bin_updates(bins, residuals, 0.3)
         current += updates[bins]
         ferns.append((pairs[features // COUNT], features % COUNT, thresholds, updates))
         progress(Step("Training landmarks", stage + 1, stages, float(abs(residuals).mean())))

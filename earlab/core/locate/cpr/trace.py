@@ -7,7 +7,14 @@ import numpy as np
 
 from earlab.core.arrays import Array, Points
 from earlab.core.geometry import Ear, Ellipse, transform_points
-from earlab.core.locate.cpr.cascade import Cascade, densities, residuals, to_ellipses, to_poses
+from earlab.core.locate.cpr.cascade import (
+    Cascade,
+    densities,
+    residuals,
+    spread_of,
+    to_ellipses,
+    to_poses,
+)
 
 
 @dataclass(frozen=True)
@@ -61,9 +68,7 @@ class CprTrace:
 
     def spread(self) -> Array:
         """Return, by stage, the restarts' mean distance from their median, in ear lengths."""
-        middle = np.median(self.view_poses, axis=2, keepdims=True)
-        spread: Array = np.linalg.norm(residuals(middle, self.view_poses), axis=2).mean(axis=1) / 2
-        return spread
+        return spread_of(self.view_poses)
 
     def error(self, truth: Ellipse) -> Array:
         """Return, by stage, the winning restart's distance from `truth`, in ear lengths."""

@@ -27,5 +27,5 @@ def wide_starts() -> Array:
 @cache
 def load_wide_cascade() -> Cascade:
     """Return the shipped cascade for such starts."""
-    path = shipped("resources") / "models" / "locator.npz"
-    return read_model(path, "locator", Cascade.from_arrays)
+    path = shipped("resources") / "models" / "locator-wide.npz"
+    return read_model(path, "cascade", Cascade.from_arrays)

@@ -21,7 +21,6 @@ _FINEST_AGAIN = 384  # For a second look at a changed picture.
 _LIFTED = (255 * np.linspace(0, 1, 256) ** 0.5).astype(np.uint8)
 _MOST_STRONG = 100
 _HINTED = 0.05  # The least confidence that is reported where the user pointed.
-_HOPELESS = -4  # The log-odds below which a guess is not verified again.
 
 Views = Iterator[tuple[Image, Array]]  # Changed copies of an image, each with its map back.
 
@@ -101,10 +100,14 @@ class Detector:
     def weigh(self, image: Image, guesses: Sequence[Ear]) -> list[tuple[Detection, list[float]]]:
         """Verify guesses, twice where they may be ears; return those with their evidence."""
         first = verify(self.verifier, image, guesses)
-        likely = [pair for pair in zip(guesses, first, strict=True) if pair[1].logit > _HOPELESS]
-        second = verify(self.verifier, image, [verified.ear for _, verified in likely])
+        hopeless, certain = self.settings.hopeless, self.settings.certain
+        unsettled = [verified.ear for verified in first if hopeless < verified.logit <= certain]
+        second = iter(verify(self.verifier, image, unsettled))
         weighed = []
-        for (guess, before), after in zip(likely, second, strict=True):
+        for guess, before in zip(guesses, first, strict=True):
+            if before.logit <= hopeless:
+                continue
+            after = before if before.logit > certain else next(second)
             evidence = confidence_evidence(image, guess, before, after)
             odds = math.exp(min(30, np.dot(self.settings.confidence_weights, evidence)))
             ear = replace(after.ear, confidence=odds / (1 + odds))

@@ -19,7 +19,9 @@ _GAP = 8
 
 def as_planes(image: Image) -> Array:
     """Return RGB pixels as the network's ``[channel, row, col]`` input."""
-    planes: Array = (image.transpose(2, 0, 1).astype(np.float32, order="C") - BLANK) / 64
+    planes = np.array(cv2.split(image), np.float32)
+    planes -= BLANK
+    planes *= 1 / 64
     return planes
 
 

@@ -26,6 +26,9 @@ class DetectorSettings:
         verified while there is no sure ear.
     most_weak : int
         How many weak guesses of one level are verified.
+    hopeless, certain : float
+        The verifier's log-odds below which a guess is dropped after one pass, and above which it
+        needs no second.
     reported, sure : float
         The confidence from which an ear is reported, and from which it ends the search.
     stretches : tuple of float
@@ -40,6 +43,8 @@ class DetectorSettings:
     strong: float = 0.25
     weak: float = 0.04
     most_weak: int = 4
+    hopeless: float = -4.0
+    certain: float = 100.0
     reported: float = 0.5
     sure: float = 0.9
     stretches: tuple[float, ...] = (0.8, 1.25)
@@ -54,6 +59,7 @@ class DetectorSettings:
             and self.smallest_ear >= 8
             and 0 < self.weak <= self.strong < 1
             and self.most_weak in range(101)
+            and -100 <= self.hopeless <= self.certain <= 100
             and 0 < self.reported <= self.sure <= 1
             and len(self.stretches) <= 8
             and all(0.6 <= stretch <= 2 for stretch in self.stretches)

@@ -34,20 +34,22 @@ class VerifiedEar(NamedTuple):
 
     @property
     def error(self) -> float:
-        """The expected value of one less the Dice overlap of `ear` with the true ellipse."""
-        return TYPICAL_ERROR * math.exp(min(3, float(self.rest[0]) if len(self.rest) else 0))
+        """The expected Dice error of `ear`; that is, one less its overlap with the truth."""
+        return TYPICAL_ERROR * math.exp(min(3, float(self.rest[0])))
 
     @property
     def cover(self) -> Array:
         """The log-odds of a hidden part of the ear, over the crop."""
-        if not len(self.rest):
-            return np.full((MAP, MAP), -20, np.float32)
         return self.rest[1:].reshape(MAP, MAP)
 
 
 def crop(image: Image, ellipse: Ellipse, size: int = CROP) -> Image:
     """Return the RGB square that the network reads."""
-    view = resample(image, square_view(ellipse, size, LENGTH), size, size)
+    return _crop(image, square_view(ellipse, size, LENGTH), size)
+
+
+def _crop(image: Image, to_image: Array, size: int) -> Image:
+    view = resample(image, to_image, size, size)
     return view if view.ndim == 3 else cv2.cvtColor(view, cv2.COLOR_GRAY2RGB)
 
 
@@ -69,9 +71,10 @@ def verify(
     """Judge and correct each ellipse."""
     if not ellipses:
         return []
-    outputs = network(np.stack([standardise(crop(image, ellipse)) for ellipse in ellipses]))
+    views = [square_view(ellipse, CROP, LENGTH) for ellipse in ellipses]
+    outputs = network(np.stack([standardise(_crop(image, view, CROP)) for view in views]))
     verified = []
-    for ellipse, row in zip(ellipses, outputs, strict=True):
+    for to_image, row in zip(views, outputs, strict=True):
         logit, right, *pose = row[:7].tolist()
         x, y, turn, scale, aspect = (min(1.5, max(-1.5, value)) for value in pose)
         half = LENGTH / 2 * math.exp(scale)
@@ -83,9 +86,7 @@ def verify(
             math.degrees(turn),
             "right" if right > 0 else "left",
         )
-        verified.append(
-            VerifiedEar(ear.transformed(square_view(ellipse, CROP, LENGTH)), logit, row[7:])
-        )
+        verified.append(VerifiedEar(ear.transformed(to_image), logit, row[7:]))
     return verified
 
 
