@@ -63,7 +63,7 @@ def test_too_few_labels_are_refused(samples):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": 2}, "newer EarLab"),
+        ({"version": 99}, "newer EarLab"),
         ({"kind": "matcher"}, "not a locator"),
         ({"updates": np.zeros((3, 32, 5))}, "shape"),
         ({"starts": np.full((5, 9), np.nan)}, "not finite"),
