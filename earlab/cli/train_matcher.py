@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from earlab.cli.output import Force, Subjects, count, progress_bar, say
+from earlab.cli.output import Force, Subjects, progress_bar, say
 from earlab.cli.train import read_training_samples
+from earlab.core.wording import counted
 
 
 def matcher(
@@ -39,8 +40,10 @@ def matcher(
         result = train_matcher(samples, whole, progress, effort)
     result.matcher.save(out, force)
     if result.problems:
-        say(f"{count(len(result.problems), 'image')} gave no ear. The first: {result.problems[0]}")
+        say(
+            f"{counted(len(result.problems), 'image')} gave no ear. The first: {result.problems[0]}"
+        )
     say(result.note)
-    people = count(result.people, "person", "people")
+    people = counted(result.people, "person", "people")
     say(f"Rank-1 on {people} left out: {result.before:.1%} before, {result.after:.1%} after.")
     say(f"Wrote {out}." + " It shows no gain here." * (result.after <= result.before))

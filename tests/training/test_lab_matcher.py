@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -48,3 +50,27 @@ def test_an_adapted_matcher_is_tested_on_other_people_and_saves(tmp_path, sample
     assert load_matcher(tmp_path / "ours.npz").id == result.matcher.id != load_matcher().id
     with pytest.raises(earlab.EarLabError, match="at least 12 people"):
         lab.train_matcher(samples[:6])
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_labs_network_is_trained_onward_from_the_shipped_one(samples):
+    pytest.importorskip("onnx")
+    pytest.importorskip("torch")
+    people, steps = sorted({sample.subject for sample in samples})[:12], []
+    rows = [sample for sample in samples if sample.subject in people]
+    result = lab.train_matcher(rows, progress=steps.append, effort=0.3)
+    pixels = load_matcher().encoder.view(earlab.load_image(rows[0].image), rows[0].ear).pixels
+    old, new = (
+        x.encoder.networks[-1](pixels[None, None]) for x in (load_matcher(), result.matcher)
+    )
+    assert result.learnt
+    assert any(step.error for step in steps)
+    assert 0.7 < np.corrcoef(old.ravel(), new.ravel())[0, 1] < 0.9999
+    assert result.after > 0.5
+
+
+def test_no_tested_person_is_learnt_from_under_another_spelling(samples):
+    rows = [replace(x, subject=x.subject.lower()) if n % 2 else x for n, x in enumerate(samples)]
+    training, tested = lab._split(rows)
+    assert len(training) + len(tested) == len(rows)
+    assert not {x.image.parent for x in training} & {x.image.parent for x in tested}

@@ -1,10 +1,16 @@
+import io
+
 import numpy as np
 import pytest
 
+from earlab.cli.retrain import retrain
 from earlab.core.files import shipped
 from earlab.core.imaging.load import load_image
+from earlab.core.match import load_matcher, shipped_matcher
 from earlab.core.match.patch.patches import Grids, PatchSearch
-from earlab.training.matcher.design import CELL_WEIGHTS, REGION
+from earlab.core.match.registry import EARLIER_MATCHERS
+from earlab.training.matcher.design import CELL_WEIGHTS, GAINS, REGION, SETTINGS
+from earlab.training.matcher.shipping import bytes_beside
 from earlab.training.matcher.views import WHOLE_EAR, Cutout, SharedWarp, photograph, redraw
 from earlab.workspace.formats.manifest import read_manifest
 
@@ -53,3 +59,30 @@ def test_training_scores_patches_as_the_matcher_does(torch, search):
     ears = torch.from_numpy(cells / np.float32(127)).flatten(2, 3)
     found = PatchLoss(search, 1, 1).best_patches(*ears).view(12, 8).numpy()
     assert found[CELL_WEIGHTS > 0] == pytest.approx(expected[CELL_WEIGHTS > 0], abs=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_retraining_at_a_tiny_effort_makes_a_matcher_like_the_shipped_one(tiny_sets, tmp_path):
+    data, mesh = tiny_sets
+    retrain("matcher", data=data, mesh=mesh, out=tmp_path / "out", effort=0.001)
+    matcher = load_matcher(tmp_path / "out" / "matcher.npz")
+    shapes = [
+        {name: array.shape for name, array in each.arrays().items() if array.ndim > 1}
+        for each in (matcher, load_matcher())
+    ]
+    assert shapes[0] == shapes[1]
+    assert matcher.arrays().keys() == load_matcher().arrays().keys()
+    samples = read_manifest(shipped("sample_data") / "manifest.csv")[-12:]
+    templates = [matcher.template(load_image(x.image), x.ear) for x in samples]
+    alike = matcher.score_matrix(templates, templates)
+    same = np.equal.outer(*[[x.subject for x in samples]] * 2)
+    assert alike[same & ~np.eye(12, dtype=bool)].mean() > alike[~same].mean()
+
+
+def test_the_shipped_matcher_has_the_recipes_settings_and_shares_its_networks():
+    matcher, path = load_matcher(), shipped("resources") / "models" / "matcher.npz"
+    assert matcher.settings == SETTINGS
+    assert matcher.gains[[0, 64, 96]] == pytest.approx(GAINS)
+    rewritten = bytes_beside(matcher, shipped_matcher(EARLIER_MATCHERS[0]))
+    assert np.load(io.BytesIO(rewritten)).files == np.load(io.BytesIO(path.read_bytes())).files
+    assert load_matcher(path).id == matcher.id

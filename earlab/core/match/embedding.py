@@ -113,9 +113,6 @@ class EmbeddingMatcher(VectorMatcher):
         """Describe an ear, or with None the whole image."""
         return replace(super().template(image, ear, covered), mirrored=self._mirrors(ear))
 
-    def stands_out(self, score: float, gallery_size: int, runners_up: Sequence[float] = ()) -> None:
-        """Return None, since nothing is known of how strangers score with this network."""
-
     def mean_features(self, templates: Sequence[Template]) -> Array:
         """Return the mean of a population's vectors."""
         mean: Array = self.stack(templates).mean(axis=0)

@@ -92,11 +92,6 @@ class WorkspaceMatcher(Matcher, Protocol):
     def fuse(self, alike: Array, labels: Array) -> Scores:
         """Reduce ``[probe, ear]`` scores to one for each subject. `labels` numbers them from 0."""
 
-    def stands_out(
-        self, score: float, gallery_size: int, runners_up: Sequence[float] = ()
-    ) -> bool | None:
-        """Say whether a search's best score is beyond strangers', or None if that is unknown."""
-
     def mean_features(self, templates: Sequence[Template]) -> Array:
         """Return what the ears of a population have in common, for `centred`."""
 

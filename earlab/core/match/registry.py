@@ -17,6 +17,9 @@ from earlab.core.modelfile import read_model
 
 DEFAULT = "default"
 
+EARLIER_MATCHERS = ("db62f2e5dd1f3c1d",)
+"""The ids of earlier releases' matchers. Their files still ship, so that old cases replay."""
+
 Method = str | Path | RegionFunction | Matcher
 """Whatever `find_matcher` takes."""
 
@@ -111,17 +114,40 @@ def load_matcher(path: PathLike | None = None) -> WorkspaceMatcher:
 @cache
 def default_matcher() -> PatchMatcher:
     """Return the matcher that EarLab uses unless a workspace adopts another."""
-    path = shipped("resources") / "models" / "matcher.npz"
-    return read_model(path, "matcher", PatchMatcher.from_arrays)
+    return _read_shipped("matcher.npz")
 
 
 def shipped_matcher(model_id: str) -> WorkspaceMatcher | None:
     """Return the matcher with this id that ships now or shipped with an earlier release, if any."""
+    if model_id in EARLIER_MATCHERS:
+        return _earlier_matcher(model_id)
     return default_matcher() if model_id == default_matcher().id else None
+
+
+@cache
+def _earlier_matcher(model_id: str) -> PatchMatcher:
+    return _read_shipped(f"matcher-{model_id}.npz")
+
+
+def _read_shipped(name: str) -> PatchMatcher:
+    def build(arrays: Mapping[str, Array]) -> PatchMatcher:
+        return PatchMatcher.from_arrays(_with_base(arrays))
+
+    return read_model(shipped("resources") / "models" / name, "matcher", build)
+
+
+def _with_base(arrays: Mapping[str, Array]) -> Mapping[str, Array]:
+    """Add the arrays that a shipped file leaves out, as they are in an earlier matcher's file."""
+    if "base" not in arrays:
+        return arrays
+    if (base := str(arrays["base"])) not in EARLIER_MATCHERS:
+        raise EarLabError("was made by a newer EarLab; upgrade to use it")
+    path = shipped("resources") / "models" / f"matcher-{base}.npz"
+    return {**read_model(path, "matcher", dict), **arrays}
 
 
 def _from_arrays(arrays: Mapping[str, Array]) -> WorkspaceMatcher:
     family = str(arrays.get("family", PatchMatcher.family))
     if family not in _FAMILIES:
         raise EarLabError("was made by a newer EarLab; upgrade to use it")
-    return _FAMILIES[family](arrays)
+    return _FAMILIES[family](_with_base(arrays))

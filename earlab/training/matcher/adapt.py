@@ -6,17 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from earlab.core.arrays import Array
-from earlab.core.match.patch.encoder import EarView
+from earlab.core.match.patch.encoder import NetworkView
 from earlab.core.match.patch.matcher import PatchMatcher
 from earlab.core.match.patch.nuisance import NuisanceSubspace, within_class_components
 from earlab.core.parallel import in_threads
 from earlab.core.progress import Progress, Step
 
-CHANGES = 12  # The most patterns that are learnt.
+CHANGES = 24  # The most patterns that are learnt.
 
 
 def adapt_patterns(
-    matcher: PatchMatcher, views: Sequence[EarView], subjects: Sequence[str], progress: Progress
+    matcher: PatchMatcher, views: Sequence[NetworkView], subjects: Sequence[str], progress: Progress
 ) -> PatchMatcher:
     """Add to a matcher's nuisance patterns what these ears share, and how one person's differ."""
     encoder, described = matcher.encoder, []

@@ -14,18 +14,18 @@ from torch import Tensor, nn
 from torch.nn.functional import smooth_l1_loss
 
 from earlab.core.arrays import Array, Image
-from earlab.core.match.patch.region import Region
+from earlab.core.match.patch.region import RegionSettings
 from earlab.training.degrade import any_of
 from earlab.training.matcher.design import REGION
 from earlab.training.matcher.pairs import PairSampler
 from earlab.training.matcher.views import WHOLE_EAR, SharedWarp, photograph_wide
 from earlab.training.networks import convolution, run
 
-_INPUT = Region((48, 72), margin=REGION.margin)
+_INPUT = RegionSettings((48, 72), margin=REGION.margin)
 _ZOOM_OUT = 1.3  # Room to misplace a photo in.
-_MISPLACEMENT = np.array([[0.07, 0.11, 0.08], [0.07, 0.05, 0.05]])  # Spreads, in the ear's frame.
+_MISPLACEMENT = np.array([[0.07, 0.13, 0.08], [0.07, 0.05, 0.05]])  # Spreads, in the ear's frame.
 _UNIT = 0.05  # About the size of a correction.
-_ANCHOR = 0.5  # The weight of the labelled ellipse, beside that of agreement within a pair.
+_ANCHOR = 0.4  # The weight of the labelled ellipse, beside that of agreement within a pair.
 _PAIRS_IN_BATCH = 32
 
 

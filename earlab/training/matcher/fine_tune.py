@@ -48,7 +48,8 @@ def fine_tune(
     warm_start(exported, own.onnx, examples)
     images = sum(len(person.views) for person in people)
     steps = max(1, round(effort * min(STEPS_FOR_EACH_IMAGE * images, MOST_STEPS)))
-    loss = PatchLoss(matcher.settings.search, patch_cnn.PARTS, patch_cnn.SHARPNESS, device)
+    search = matcher.settings.search if whole else matcher.settings.aligned_search
+    loss = PatchLoss(search, patch_cnn.PARTS, patch_cnn.SHARPNESS, device)
     batch = partial(sampler.batch, patch_cnn.INPUT)
     fit(net.to(device), batch, loss, steps, RATE, 0, progress)
     progress(Step("Saving the network", 0, 0))

@@ -15,7 +15,7 @@ from earlab.core.evaluate.identification import each_image, run_searches
 from earlab.core.evaluate.protocols import find_protocol
 from earlab.core.locate import load_locator
 from earlab.core.locate.selection import select_ear
-from earlab.core.match.patch.encoder import EarView
+from earlab.core.match.patch.encoder import NetworkView
 from earlab.core.match.patch.matcher import PatchMatcher
 from earlab.core.match.registry import default_matcher
 from earlab.core.match.template import Template
@@ -65,7 +65,7 @@ class Adaptation:
 
 class _LabEar(NamedTuple):
     subject: str
-    view: EarView
+    view: NetworkView
     cutout: Cutout
 
 
@@ -192,9 +192,12 @@ def _train_network(
 
 
 def _rank_1(
-    matcher: PatchMatcher, samples: Sequence[Sample], views: dict[int, EarView], progress: Progress
+    matcher: PatchMatcher,
+    samples: Sequence[Sample],
+    views: dict[int, NetworkView],
+    progress: Progress,
 ) -> float:
-    def describe(view: EarView) -> Template:
+    def describe(view: NetworkView) -> Template:
         return matcher.from_cells(matcher.encoder.cells(view), view)
 
     templates = {}

@@ -15,13 +15,13 @@ from earlab.core.imaging.load import load_image
 from earlab.core.match.patch.encoder import CellEncoder
 from earlab.core.match.patch.matcher import PatchMatcher, pooled
 from earlab.core.match.patch.nuisance import NuisanceSubspace, counted, within_class_components
-from earlab.core.match.patch.patches import PatchSearch
 from earlab.core.network import Network
 from earlab.core.parallel import in_threads
 from earlab.core.progress import Progress, Step
 from earlab.training.export import export_convolutional, export_transformer
 from earlab.training.matcher import aligner, patch_cnn, transformer
 from earlab.training.matcher.adapt import within_whitening
+from earlab.training.matcher.conditions import condition_patterns
 from earlab.training.matcher.design import CELL_WEIGHTS, GAINS, REGION, SETTINGS
 from earlab.training.matcher.losses import PatchLoss
 from earlab.training.matcher.pairs import PairSampler, TrainingSubject
@@ -32,7 +32,6 @@ from earlab.training.sources import Sources
 COHORT = 96
 VECTOR_LENGTH = 192
 KINDS, REAL_TURNS, RENDERED_TURNS, STRIPS = 6, 10, 6, 8  # Of the nuisance patterns.
-_TRAINING_SEARCH = PatchSearch(shift=2)  # Training views are misplaced, and not aligned.
 
 
 def retrain_matcher(sources: Sources, progress: Progress) -> PatchMatcher:
@@ -48,6 +47,9 @@ def retrain_matcher(sources: Sources, progress: Progress) -> PatchMatcher:
         assessor=sources.locator.assessor,
         aligner=learn_aligner(sources, people, progress),
     )
+    conditions = condition_patterns(encoder, people, sources.scaled(240), progress)
+    nuisance = NuisanceSubspace(np.concatenate([encoder.nuisance.patterns, conditions]))
+    encoder = replace(encoder, nuisance=nuisance)
     return PatchMatcher.from_arrays(replace(matcher, encoder=encoder).arrays())
 
 
@@ -73,7 +75,7 @@ def learn_patch_cnn(sources: Sources, people: PairSampler, progress: Progress) -
     """Train the matcher's own network from scratch."""
     torch.manual_seed(0)
     net, batch = patch_cnn.PatchCnn(), partial(people.batch, patch_cnn.INPUT, 0.45)
-    loss = PatchLoss(_TRAINING_SEARCH, patch_cnn.PARTS, patch_cnn.SHARPNESS)
+    loss = PatchLoss(SETTINGS.search, patch_cnn.PARTS, patch_cnn.SHARPNESS)
     steps, checkpoint = sources.scaled(20_000), sources.work / "patch-cnn.safetensors"
     fit(net, batch, loss, steps, 6e-3, 1, progress, muon=True, checkpoint=checkpoint)
     examples = list(_strangers(people, sources.scaled(256), 0)[:, None, None])
@@ -85,7 +87,7 @@ def learn_transformer(sources: Sources, people: PairSampler, progress: Progress)
     net, batch = transformer.Transformer(), partial(people.batch, REGION.size, 0.2)
     examples = _strangers(people, sources.scaled(512), 1)[:, None]
     net.find_axes(torch.from_numpy(examples))
-    loss = PatchLoss(_TRAINING_SEARCH, parts=1, sharpness=12)
+    loss = PatchLoss(SETTINGS.search, parts=1, sharpness=12)
     train = partial(fit, net, batch, loss, sources.scaled(150), 6e-3, 2, progress)
     sources.step("transformer-head", net.head, train)
     return Network(export_transformer(net, examples[:1]))
@@ -99,7 +101,7 @@ def learn_aligner(sources: Sources, people: PairSampler, progress: Progress) -> 
         progress(Step("Photographing ears", done + 1, count))
     torch.manual_seed(0)
     net, batch = aligner.Aligner(), partial(aligner.batch, pairs)
-    steps, checkpoint = sources.scaled(4000), sources.work / "aligner.safetensors"
+    steps, checkpoint = sources.scaled(5000), sources.work / "aligner.safetensors"
     fit(net, batch, aligner.loss, steps, 5e-3, 7, progress, checkpoint=checkpoint)
     examples = np.concatenate([batch(rng)[0] for _ in range(4)])
     return Network(export_convolutional(net, list(examples[:, None]), []))

@@ -9,7 +9,7 @@ import numpy as np
 
 from earlab.core.arrays import Array, Image
 from earlab.core.geometry import Ear, Side
-from earlab.core.match.patch.region import Region
+from earlab.core.match.patch.region import RegionSettings
 from earlab.core.quality import compress
 from earlab.training.degrade import cover, relight, smooth_noise
 from earlab.training.matcher.design import REGION
@@ -47,7 +47,7 @@ class Cutout(NamedTuple):
     @classmethod
     def of(cls, image: Image, ear: Ear, alignment: Array | None = None) -> Self:
         """Cut out an ear, at a brightness that leaves room to relight it."""
-        grey = Region(_STORED, margin=_REACH).cut(image, ear, alignment)
+        grey = RegionSettings(_STORED, margin=_REACH).cut(image, ear, alignment)
         grey = cv2.convertScaleAbs(grey, alpha=130 / (grey[_RADIUS < 0.9].mean() + 10))
         return cls(grey, ear.semi_minor / ear.semi_major, ear.side)
 
@@ -56,6 +56,11 @@ class Cutout(NamedTuple):
         """Keep an image that is a normalised ear already, so that it fills the region."""
         x, y = image.shape[1] / 2, image.shape[0] / 2
         return cls.of(image, Ear(x, y, y / REGION.margin, x / REGION.margin, 0, "left"))
+
+    def ear(self) -> Ear:
+        """Return where the ear is in `pixels`."""
+        x, y = _STORED[0] / 2, _STORED[1] / 2
+        return Ear(x, y, y / _REACH, x / _REACH, 0, "left")
 
     def among(self, other: Self, rng: np.random.Generator) -> Self:
         """Return this ear with another's hair and background, so that those cannot name it."""

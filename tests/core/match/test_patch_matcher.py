@@ -11,7 +11,7 @@ from earlab.core.match import Template, load_matcher
 from earlab.core.match.patch.matcher import PatchMatcher
 from earlab.core.match.patch.nuisance import NuisanceSubspace
 from earlab.core.match.patch.patches import Grids, PatchSearch
-from earlab.core.match.patch.region import Region
+from earlab.core.match.patch.region import RegionSettings
 from earlab.core.match.patch.settings import PatchSettings
 from earlab.core.modelfile import model_bytes, read_settings, settings_array
 from earlab.workspace.formats.manifest import read_manifest
@@ -152,13 +152,16 @@ def with_settings(matcher, **changes):
 @pytest.mark.parametrize(
     "changes",
     [
-        {"region": Region(margin=1.3)},
-        {"region": Region(fade_end=1.2)},
-        {"region": Region(contrast_floor=9)},
-        {"search": PatchSearch(shift_cost=0.1)},
+        {"region": RegionSettings(margin=1.3)},
+        {"region": RegionSettings(fade_end=1.2)},
+        {"region": RegionSettings(contrast_floor=9)},
+        {"aligned_search": PatchSearch(shift_cost=0.1)},
+        {"zooms": (0.8,)},
+        {"contrast_window": 9},
         {"spread": 0.5},
         {"nearest": 3},
-        {"detail_gains": (2, 2)},
+        {"detail_pixels": (1, 2), "detail_gains": (2, 2)},
+        {"alignment_passes": 1},
     ],
 )
 def test_a_file_holds_each_setting_that_decides_a_score(samples, changes):
@@ -182,3 +185,50 @@ def test_a_file_with_unusable_settings_is_refused(tmp_path, changes):
     (tmp_path / "matcher.npz").write_bytes(model_bytes("matcher", arrays))
     with pytest.raises(earlab.EarLabError, match="damaged"):
         load_matcher(tmp_path / "matcher.npz")
+
+
+def test_what_lies_outside_the_photo_does_not_count(samples):
+    matcher, image, ear = load_matcher(), earlab.load_image(samples[0].image), samples[0].ear
+    edge = round(ear.cy + 0.4 * ear.semi_major)
+    cut, whole = matcher.template(image[:edge], ear), matcher.template(image, ear)
+    shown = matcher.explain(cut, whole)
+    heights = ear.to_image(shown.probe_points)[..., 1]
+    assert np.isnan(shown.agreement[heights > edge + 1]).all()
+    assert np.nanmedian(shown.agreement[heights < edge - 10]) > 0.8
+    with pytest.raises(earlab.EarLabError, match="too little"):
+        matcher.template(image[: round(ear.cy - ear.semi_major)], ear)
+
+
+def test_a_cover_is_found_unless_the_user_gives_a_mask(samples):
+    matcher, image, ear = load_matcher(), earlab.load_image(samples[0].image).copy(), samples[0].ear
+    bare = matcher.template(image, ear)
+    image[: round(ear.cy - 0.2 * ear.semi_major)] = (40, 60, 130)  # A cap.
+    found = matcher.template(image, ear)
+    cleared = matcher.template(image, ear, np.zeros(image.shape[:2], np.uint8))
+    assert found.weights[1:4].sum() < 0.4 * bare.weights[1:4].sum()
+    assert found.weights[7:].sum() > 0.9 * bare.weights[7:].sum()
+    assert cleared.weights.sum() >= bare.weights.sum()
+
+
+def test_alignment_undoes_most_of_an_ellipses_error(samples):
+    matcher, errors = load_matcher(), []
+    for sample in samples[:8]:
+        image, ear = earlab.load_image(sample.image), sample.ear
+        moved = replace(ear, cx=ear.cx + 0.08 * ear.semi_minor, angle=ear.angle + 7)
+        first, second = (
+            each.to_image(matcher.settings.region.cell_centres(matcher.template(image, each)))
+            for each in (ear, moved)
+        )
+        unaligned = moved.to_image(ear.to_frame(first))
+        errors.append([np.linalg.norm(x - first, axis=2).mean() for x in (second, unaligned)])
+    after, before = np.mean(errors, axis=0)
+    assert after < before / 2
+
+
+def test_ears_and_whole_images_can_share_a_gallery(samples):
+    matcher, image = load_matcher(), earlab.load_image(samples[0].image)
+    strip = matcher.template(earlab.normalize(image, samples[0].ear), None)
+    templates = [template_of(samples[0]), strip, template_of(samples[1])]
+    alike = matcher.score_matrix(templates, templates)
+    assert alike == pytest.approx(alike.T, abs=1e-4)
+    assert alike[0, 1] == matcher.scores(templates[0], [strip])[0]

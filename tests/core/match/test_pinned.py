@@ -29,8 +29,15 @@ def measure(matcher):
 @pytest.mark.parametrize(
     ("model_id", "scores", "vector", "patch", "weight"),
     [
-        # As measured with the code of that release.
+        # Each row was measured with the code that first shipped that matcher.
         (RELEASE_0_1_0, [8.685, 12.888], [0.035, -0.07, -0.009, -0.14], [-22, 12, -12, 3], 19624),
+        (
+            "b5800efd7654f63e",
+            [9.088, 10.274],
+            [-0.032, 0.026, 0.009, -0.127],
+            [11, 8, -10, 12],
+            18965,
+        ),
     ],
 )
 def test_a_released_matcher_keeps_its_id_templates_and_scores(

@@ -23,7 +23,7 @@ USAGE = (
     f"({', '.join(CLASSIFIERS)}), as in bsif-svm"
 )
 
-MARGIN = 1.1
+MARGIN = 1.2
 """The papers' ellipse encloses the ear. Ours has the ear's moments, and cuts through its rim."""
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import cv2
 import numpy as np
 
-from earlab.core.arrays import Array, Image
+from earlab.core.arrays import Array, Image, unit
 from earlab.core.errors import EarLabError
 from earlab.core.geometry import Ear
 from earlab.core.imaging.load import as_image
@@ -22,7 +22,7 @@ LEAST_VISIBLE = 0.1  # Of the region.
 _COVER_STEP = 4  # The cover network's map is coarse, so it is read at every fourth pixel.
 
 
-class EarView(NamedTuple):
+class NetworkView(NamedTuple):
     """An ear as the networks take it.
 
     Attributes
@@ -59,7 +59,7 @@ class CellEncoder:
     assessor : Assessor, optional
         Finds what is covered.
     aligner : Network, optional
-        Maps a small region to its `EarView.alignment`, less the identity.
+        Maps a small region to its `NetworkView.alignment`, less the identity.
     """
 
     settings: PatchSettings
@@ -69,7 +69,7 @@ class CellEncoder:
     assessor: Assessor | None = None
     aligner: Network | None = None
 
-    def view(self, image: Array, ear: Ear | None, covered: Array | None = None) -> EarView:
+    def view(self, image: Array, ear: Ear | None, covered: Array | None = None) -> NetworkView:
         """Cut out an ear, or with None the whole image. See `PatchMatcher.template`."""
         image, region = as_image(image), self.settings.region
         if covered is not None and covered.shape != image.shape[:2]:
@@ -78,11 +78,10 @@ class CellEncoder:
         alignment = None
         pixels, visible = self._cut(image, ear, painted, alignment)
         if ear and self.aligner:
-            height, width = self.aligner.input_shape[2:]
-            small = cv2.resize(pixels, (width or 1, height or 1), interpolation=cv2.INTER_AREA)
-            alignment = np.eye(2, 3, dtype=np.float32) + self.aligner(small[None, None])[0]
-            pixels, visible = self._cut(image, ear, painted, alignment)
-        view = EarView(pixels, region.cell_weights(visible), ear, alignment)
+            for _ in range(self.settings.alignment_passes):
+                alignment = _corrected(self.aligner, pixels, alignment)
+                pixels, visible = self._cut(image, ear, painted, alignment)
+        view = NetworkView(pixels, region.cell_weights(visible), ear, alignment)
         if ear and self.assessor and covered is None:
             size = region.size[0] // _COVER_STEP, region.size[1] // _COVER_STEP
             to_image = region.to_image(ear, size, alignment)
@@ -90,13 +89,22 @@ class CellEncoder:
             return view._replace(weights=region.cell_weights(self._uncovered(visible, chance)))
         return view
 
-    def features(self, pixels: Array) -> list[Array]:
-        """Return each network's ``[cell, feature]`` for an `EarView`'s pixels."""
-        return [network(pixels[None, None])[0] for network in self.networks]
+    def features(self, view: NetworkView) -> list[Array]:
+        """Return each network's ``[cell, feature]``."""
+        settings, region = self.settings, self.settings.region
+        parts = [network(view.pixels[None, None])[0] for network in self.networks]
+        variants = [region.zoomed(view.pixels, scale) for scale in settings.zooms]
+        if settings.contrast_window:
+            variants.append(region.with_even_contrast(view.pixels, settings.contrast_window))
+        if view.ear and variants:
+            total = parts[-1] + sum(self.networks[-1](x[None, None])[0] for x in variants)
+            # Each cell keeps its length, which a mean of differing vectors would lose.
+            parts[-1] = unit(total) * np.linalg.norm(parts[-1], axis=1, keepdims=True)
+        return parts
 
-    def cells(self, view: EarView, features: list[Array] | None = None) -> Array:
-        """Return ``[cell, feature]``: what is particular to an ear, given its `features` or not."""
-        parts, settings = features or self.features(view.pixels), self.settings
+    def cells(self, view: NetworkView) -> Array:
+        """Return ``[cell, feature]``: what is particular to an ear in its `features`."""
+        parts, settings = self.features(view), self.settings
         nuisance = self.nuisance if view.ear else self._nuisance_with_framing
         cells = nuisance.remove(np.hstack(parts), view.weights)
         if view.ear:
@@ -162,3 +170,12 @@ class CellEncoder:
         left: Array = visible * (1 - cv2.resize(hidden, self.settings.region.size))
         # An ear that was found at all shows something, so a mask that hides it all is mistaken.
         return left if left.mean() >= 2 * LEAST_VISIBLE else visible
+
+
+def _corrected(aligner: Network, pixels: Array, alignment: Array | None) -> Array:
+    """Return a better alignment, given the `pixels` that were cut out with the present one."""
+    height, width = aligner.input_shape[2:]
+    small = cv2.resize(pixels, (width or 1, height or 1), interpolation=cv2.INTER_AREA)
+    correction = np.eye(3, dtype=np.float32)
+    correction[:2] += aligner(small[None, None])[0]
+    return correction[:2] if alignment is None else alignment @ correction

@@ -1,7 +1,5 @@
 """The default matcher: networks' features, compared as patches that may shift."""
 
-import importlib
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,8 +12,8 @@ from earlab.core.errors import EarLabError
 from earlab.core.files import PathLike
 from earlab.core.geometry import Ear
 from earlab.core.match.fusion import Scores, soft_best_per_subject
-from earlab.core.match.patch.encoder import CellEncoder, EarView
-from earlab.core.match.patch.patches import Grids
+from earlab.core.match.patch.encoder import CellEncoder, NetworkView
+from earlab.core.match.patch.patches import Grids, PatchSearch
 from earlab.core.match.patch.settings import PatchSettings
 from earlab.core.match.protocol import Explanation, PairwiseRanker, Ranker
 from earlab.core.match.template import Template
@@ -23,9 +21,6 @@ from earlab.core.modelfile import checked, fingerprint, model_bytes
 from earlab.core.outputs import write_output
 from earlab.core.parallel import in_threads
 from earlab.core.progress import Progress, Step, silent
-
-_RUNNERS_UP = 7
-_SUPPOSED_RUNNER_UP = 2.0  # For a gallery of one person.
 
 
 @dataclass(frozen=True)
@@ -77,7 +72,7 @@ class PatchMatcher:
         view = self.encoder.view(image, ear, covered)
         return self.from_cells(self.encoder.cells(view), view)
 
-    def from_cells(self, cells: Array, view: EarView) -> Template:
+    def from_cells(self, cells: Array, view: NetworkView) -> Template:
         """Return the template of the encoder's `cells` for a `view`."""
         mirrored = view.ear is not None and view.ear.side == "right"
         weights = np.rint(255 * view.weights).astype(np.uint8)
@@ -85,7 +80,7 @@ class PatchMatcher:
         vector = self.vector(cells, view.weights)
         template = Template(vector, patches, weights, mirrored, alignment=view.alignment)
         # The nearest strangers are those of like quality and view, so they set the standard.
-        strangers = self.settings.search.scores(self._stack([template]), self._cohort_grids)
+        strangers = self._search(template).scores(self._stack([template]), self._cohort_grids)
         nearest = np.sort(strangers)[-self.settings.nearest :]
         # Rounded as it is stored, so that a stored template scores as a fresh one does.
         return replace(template, cohort_mean=float(np.float32(nearest.mean())))
@@ -143,7 +138,7 @@ class PatchMatcher:
 
     def explain(self, probe: Template, reference: Template) -> Explanation:
         """Say where each of the probe's patches found its best match, and how good that was."""
-        region, search = self.settings.region, self.settings.search
+        region, search = self.settings.region, self._search(probe, reference)
         cosines, shifts = search.correspondence(self._stack([probe]), self._stack([reference]))
         cosines[cosines == -1] = np.nan
         return Explanation(
@@ -153,18 +148,6 @@ class PatchMatcher:
             distances=1 - cosines,
             agreement=np.interp(cosines, self.settings.agreement_range, (0, 1)),
         )
-
-    def stands_out(self, score: float, gallery_size: int, runners_up: Sequence[float] = ()) -> bool:
-        """Say whether a score is beyond what the best of that many strangers tends to reach.
-
-        Photos from one camera all score higher against each other, so it must also lead the
-        `runners_up`, the other people's scores for the same probe: by more, the higher they are.
-        """
-        nearest = sorted(runners_up, reverse=True)[:_RUNNERS_UP] or [_SUPPOSED_RUNNER_UP]
-        middle = float(np.median(nearest))
-        lead = 1.7 + 0.4 * max(0, middle) + float(np.ptp(nearest)) / 2
-        floor = 1 + 0.6 * math.sqrt(2 * math.log(max(2, gallery_size)))
-        return score > max(middle + lead, floor)
 
     def to_bytes(self) -> bytes:
         """Return the whole model as the content of one file."""
@@ -198,15 +181,23 @@ class PatchMatcher:
             checked(arrays, "cohort", None, cell_count, len(gains)).astype(np.int8),
         )
 
+    def _search(self, *templates: Template) -> PatchSearch:
+        aligned = all(template.alignment is not None for template in templates)
+        return self.settings.aligned_search if aligned else self.settings.search
+
     def _scorer(self, references: Sequence[Template]) -> Callable[[Template], Array]:
-        if not references:
-            return lambda _: np.empty(0)
-        settings, grids = self.settings, self._stack(references)
+        """Stack the references once, and return the function that scores a probe against them."""
         cohort_means = np.array([reference.cohort_mean for reference in references])
+        aligned = np.array([reference.alignment is not None for reference in references])
+        groups = [np.flatnonzero(aligned == kind) for kind in np.unique(aligned)]
+        stacks = [self._stack([references[row] for row in rows.tolist()]) for rows in groups]
 
         def scores(probe: Template) -> Array:
-            raw = settings.search.scores(self._stack([probe]), grids)
-            normalised: Array = (raw - (probe.cohort_mean + cohort_means) / 2) / settings.spread
+            raw, grid = np.empty(len(references)), self._stack([probe])
+            for rows, stack in zip(groups, stacks, strict=True):
+                raw[rows] = self._search(probe, references[rows[0]]).scores(grid, stack)
+            usual = (probe.cohort_mean + cohort_means) / 2
+            normalised: Array = (raw - usual) / self.settings.spread
             return normalised
 
         return scores
@@ -236,8 +227,3 @@ def pooled(cells: Array, weights: Array) -> Array:
     blocks = (cells * weights.reshape(-1, 1)).reshape(rows // 2, 2, cols // 2, 2, -1)
     row: Array = blocks.sum(axis=(1, 3)).ravel()
     return row
-
-
-def load_matcher(path: PathLike | None = None) -> object:
-    """Moved to `earlab.core.match`."""
-    return importlib.import_module("earlab.core.match").load_matcher(path)

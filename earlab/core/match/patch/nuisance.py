@@ -30,9 +30,14 @@ class NuisanceSubspace:
 
 def within_class_components(groups: Sequence[Array], weights: Array, count: int) -> Array:
     """Return the main ways in which features change within a group, such as one ear's views."""
+    changes = np.concatenate([group - group.mean(axis=0) for group in groups])
+    return principal_patterns(changes, weights, count)
+
+
+def principal_patterns(changes: Array, weights: Array, count: int) -> Array:
+    """Return the `count` patterns that best span some ``[change, cell, feature]``."""
     from sklearn.utils.extmath import randomized_svd
 
-    changes = np.concatenate([group - group.mean(axis=0) for group in groups])
     shares = randomized_svd(counted(changes, weights), count, random_state=0)[0]
     patterns: Array = np.tensordot(shares, changes, (0, 0)) / np.sqrt(len(changes))
     return patterns

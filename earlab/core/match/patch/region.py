@@ -15,7 +15,7 @@ from earlab.core.normalize import region_to_image
 
 
 @dataclass(frozen=True)
-class Region:
+class RegionSettings:
     """How an ear is cut out, faded and divided into cells.
 
     Parameters
@@ -88,6 +88,26 @@ class Region:
         gains = visible / (spread.item() + self.contrast_floor)
         scaled: Array = (pixels.astype(np.float32) - mean.item()) * gains
         return scaled
+
+    def zoomed(self, pixels: Array, scale: float) -> Array:
+        """Return a `network_input` enlarged about its centre."""
+        centre = (self.size[0] - 1) / 2, (self.size[1] - 1) / 2
+        return cv2.warpAffine(pixels, cv2.getRotationMatrix2D(centre, 0, scale), self.size)
+
+    def with_even_contrast(self, pixels: Array, window: int) -> Array:
+        """Return a `network_input` less its local mean, over its local spread.
+
+        This lifts the folds out of deep shadow and out of glare.
+        """
+
+        def local_sum(values: Array) -> Array:
+            return cv2.blur(cv2.blur(values, (window, window)), (window, window))
+
+        area = local_sum(self.vignette) + 1e-3
+        detail = pixels - self.vignette * local_sum(pixels) / area
+        spread = np.sqrt(local_sum(detail**2).clip(0) / area)
+        even: Array = 0.8 * detail / (spread + 0.15)
+        return even
 
     def cell_weights(self, visible: Array) -> Array:
         """Return how much each cell counts, from 0 where it is half hidden to 1."""

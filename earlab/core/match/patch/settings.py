@@ -9,10 +9,10 @@ import numpy as np
 from earlab.core.arrays import Array
 from earlab.core.errors import EarLabError
 from earlab.core.match.patch.patches import PatchSearch
-from earlab.core.match.patch.region import Region
+from earlab.core.match.patch.region import RegionSettings
 from earlab.core.modelfile import read_settings, settings_array
 
-MAX_SIDE, MAX_SHIFT = 1024, 8
+MAX_SIDE, MAX_SHIFT, MAX_PASSES = 1024, 8, 16
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,10 @@ class PatchSettings:
 
     Parameters
     ----------
-    region : Region
-    search : PatchSearch
-    detail_pixels, detail_gains : two floats each
+    region : RegionSettings
+    search, aligned_search : PatchSearch
+        For a pair in general, and for two ears that the aligner has placed, which need less room.
+    detail_pixels, detail_gains : floats, as many of each
         The first network reads fine detail. Its gain runs between these as the ear's height does.
     nearest : int
         How many of the cohort's best scores an ear's scores are measured from.
@@ -40,30 +41,44 @@ class PatchSettings:
         Leave out what lies beyond the photo's edge.
     cover_range : two floats
         As the chance that a part is covered runs between these, its weight falls from 1 to 0.
+    zooms : floats
+        The last network also reads an ear at these scales, and its features are averaged.
+    contrast_window : int
+        If not 0, it also reads the ear with its contrast evened out over about this many pixels.
+    alignment_passes : int
+        How many times the aligner corrects an ear. Each pass undoes about half of the error.
     """
 
-    region: Region = field(default_factory=Region)
+    region: RegionSettings = field(default_factory=RegionSettings)
     search: PatchSearch = field(default_factory=PatchSearch)
-    detail_pixels: tuple[float, float] = (30, 100)
-    detail_gains: tuple[float, float] = (0.3, 1)
+    aligned_search: PatchSearch = field(default_factory=PatchSearch)
+    detail_pixels: tuple[float, ...] = (30, 100)
+    detail_gains: tuple[float, ...] = (0.3, 1)
     nearest: int = 30
     spread: float = 0.04
     temperature: float = 1.5
     agreement_range: tuple[float, float] = (0.05, 0.5)
     skips_outside: bool = False
     cover_range: tuple[float, float] = (0.3, 0.7)
+    zooms: tuple[float, ...] = ()
+    contrast_window: int = 0
+    alignment_passes: int = 0
 
     def __post_init__(self) -> None:
-        region, search = self.region, self.search
-        sizes = (*region.size, *region.grid, self.nearest, search.shift + 1)
+        region, searches = self.region, (self.search, self.aligned_search)
+        sizes = (*region.size, *region.grid, self.nearest, self.contrast_window + 1)
         scales = (region.margin, region.fade_end, region.fade_width, region.contrast_floor)
-        scales_of_scores = (self.spread, self.temperature, search.weight_prior)
-        ranges = [self.detail_pixels, self.detail_gains, self.agreement_range, self.cover_range]
+        scales_of_scores = (self.spread, self.temperature, *(x.weight_prior for x in searches))
+        ranges = [self.agreement_range, self.cover_range]
+        detail = np.array([self.detail_pixels, self.detail_gains], float)
         if not (
             all(isinstance(size, int) and 0 < size <= MAX_SIDE for size in sizes)
-            and search.shift <= MAX_SHIFT
-            and all(0 < scale < 100 for scale in (*scales, *scales_of_scores))
-            and np.isfinite([*np.reshape(ranges, 8), search.shift_cost]).all()
+            and all(x.shift in range(MAX_SHIFT + 1) and 0 <= x.shift_cost <= 1 for x in searches)
+            and all(0 < scale < 100 for scale in (*scales, *scales_of_scores, *self.zooms))
+            and len(self.zooms) <= MAX_PASSES
+            and self.alignment_passes in range(MAX_PASSES + 1)
+            and np.isfinite([*np.reshape(ranges, 4), *detail.flat]).all()
+            and detail.size
         ):
             raise EarLabError("is damaged: a setting is out of range")
 
@@ -83,5 +98,6 @@ class PatchSettings:
         if "settings" not in arrays:
             return cls()
         stored = read_settings(arrays)
-        region, search = Region(**stored.pop("region")), PatchSearch(**stored.pop("search"))
-        return cls(region, search, **stored)
+        region = RegionSettings(**stored.pop("region"))
+        searches = {name: PatchSearch(**stored.pop(name)) for name in ("search", "aligned_search")}
+        return cls(region, searches["search"], searches["aligned_search"], **stored)
