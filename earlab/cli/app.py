@@ -67,10 +67,11 @@ COMMANDS = {
     ],
     "Models": [
         ("train locator", "train:locator", "Train CPR from labelled ears."),
-        ("train matcher", "train_matcher:matcher", "Adapt the matcher to a lab's own images."),
+        ("train matcher", "train_matcher:matcher", "Train the matcher on a lab's own images."),
         ("train bsif", "describe:train_bsif", "Learn BSIF filters from images."),
         ("adopt", "train:adopt", "Make a workspace use a trained locator or matcher."),
-        ("retrain", "retrain:retrain", "Rebuild the shipped locator or matcher."),
+        ("retrain", "retrain:retrain", "Rebuild the shipped locator, matcher or calibration."),
+        ("prepare-training", "retrain:prepare_training", "Lay out the public sets for retrain."),
         ("evaluate", "evaluate:evaluate", "Measure a method on labelled images."),
         ("reproduce", "reproduce:reproduce", "Run the two papers' experiments again."),
     ],
