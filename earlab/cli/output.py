@@ -95,11 +95,6 @@ def print_each(
     return int(failed)
 
 
-def count(number: int, noun: str, plural: str = "") -> str:
-    """Return a phrase such as "1 ear" or "1,200 ears"."""
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     """Show progress as a bar on a terminal, and as a line every few seconds in a log."""

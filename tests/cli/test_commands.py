@@ -128,7 +128,7 @@ def test_enroll_search_and_edit(run):
     status, (photo, wall), _ = run("search", "w", PHOTO, "wall.png", "--top", 2, "--json")
     assert status == 0 and list(photo["ear"]) == FIELDS
     first, second = photo["candidates"]
-    assert (first["subject"], first["image"]) == ("R01", str(PHOTO))
+    assert (first["subject"], first["image"]) == ("R01", str(PHOTO.resolve()))
     assert first["score"] > second["score"]
     assert (wall["ear"], wall["candidates"]) == (None, [])
     assert "enrolled without --whole" in run("search", "w", PHOTO, "--whole")[2]

@@ -251,7 +251,8 @@ def test_tab_reaches_every_control(open_window, name):
     controls = [*window.findChildren(QAbstractButton), *window.findChildren(QComboBox)]
     usable = {each for each in controls if each.isVisible() and each.isEnabled()}
     assert usable - reached <= set(window.sidebar.filter.children())
-    assert {window.sidebar.table, window.tabs} <= reached
+    assert window.tabs in reached
+    assert (window.sidebar.table in reached) == window.sidebar.isVisible()
 
 
 @pytest.mark.parametrize("page", PAGES)
