@@ -5,15 +5,33 @@ import sys
 
 from benchmarks.sets import data_folder
 
-# `ratios` is run by itself, since it rewrites the shipped calibration.
-TOPICS = (
-    *("locator", "locator_speed", "detectors", "descriptors", "matcher", "gallery", "video"),
-    *("window", "annotating"),
+ACCURACY = (
+    "locator",
+    "locator_casework",
+    "detectors",
+    "matcher",
+    "matcher_training",
+    "ratios",
+    "shortlist",
+    "clip_search",
+    "annotating_aids",
+)
+SPEED = (
+    "locator_speed",
+    "descriptors",
+    "photos",
+    "video",
+    "gallery",
+    "cases",
+    "formats",
+    "annotating",
+    "annotating_team",
+    "window",
 )
 
 if __name__ == "__main__":
     data, failed = data_folder(), False
-    for topic in TOPICS:
+    for topic in (*ACCURACY, *SPEED):
         print(f"\n{topic}", flush=True)
         command = [sys.executable, "-m", f"benchmarks.{topic}", "--data", str(data)]
         failed |= subprocess.run(command, check=False).returncode != 0
