@@ -157,7 +157,7 @@ def test_trained_models_are_written_used_and_adopted(run, tmp_path):
     [result] = run("locate", "wall.png", "--model", "cpr.npz", "--json")[1]
     assert len(result["ears"]) == 1  # CPR alone never says "no ear".
     write_manifest(tmp_path / "pairs.csv", SAMPLES[:48:2])
-    status, out, _ = run("train", "matcher", "pairs.csv", "--out", "lab.npz")
+    status, out, _ = run("train", "matcher", "pairs.csv", "--out", "lab.npz", "--effort", 0)
     assert status == 0 and "Rank-1 on 4 people left out" in out
     assert run("adopt", "w", "--locator", "cpr.npz", "--matcher", "lab.npz")[0] == 0
     assert run("adopt", "w", "--matcher", "shipped")[0] == 0
