@@ -18,7 +18,7 @@ from earlab.workspace.gallery.templates import Reference, read_references
 if TYPE_CHECKING:
     from earlab.workspace import Workspace
 
-LEAD, LEAD_PER_DECADE = 0.1, 0.03
+LEAD, LEAD_PER_DECADE = 0.12, 0.02
 """How far a pair must be from the nearest strangers' scores, towards an ear's score with itself.
 
 It rises with each tenfold of ears, as more pairs have had their chance to score high.
@@ -31,6 +31,7 @@ MOST_SCORED = 20_000
 """How many ears, those whose nearest neighbour leads by most, are scored in full."""
 
 _STRANGERS, _FEWEST_STRANGERS = 9, 2
+_FEW_STRANGERS_COST = 3  # Their middle is then less certain.
 _BATCH = 128
 _ROWS_AT_ONCE = 65_536
 
@@ -147,7 +148,8 @@ class DuplicateFinder:
                     continue  # So many are as close that this says nothing.
             else:
                 middle = strangers[len(strangers) // 2]
-                needed = middle + self._lead * (own - middle) + (middle - strangers[0])
+                lead = self._lead * (1 + _FEW_STRANGERS_COST / len(strangers))
+                needed = middle + lead * (own - middle) + (middle - strangers[0])
             if score > needed:
                 pairs.append((ear, other, score))
         return pairs

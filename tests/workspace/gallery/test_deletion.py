@@ -3,7 +3,9 @@ from dataclasses import replace
 import pytest
 
 from earlab.core.errors import EarLabError
+from earlab.core.files import shipped
 from earlab.workspace import Workspace
+from earlab.workspace.formats.manifest import read_manifest
 from earlab.workspace.labels import Label
 
 NAME = "Somebody Private"
@@ -61,7 +63,8 @@ def test_the_cases_that_name_them_are_listed_even_after_a_rename(kept):
 
 
 def test_they_leave_the_reference_population(workspace, gallery, people):
-    strangers = [replace(people[1 + n % 5], subject=f"P{n}") for n in range(31)]
+    photos = read_manifest(shipped("sample_data") / "manifest.csv")[-31:]
+    strangers = [replace(row, subject=f"P{n}") for n, row in enumerate(photos)]
     frozen = workspace.populations.freeze([people[0], *strangers], "Staff", adopt=True)
     gallery.rename("R01", NAME)
     report = gallery.delete([NAME])

@@ -137,10 +137,11 @@ def _coloured(
     """
     height, width = region.shape[:2]
     x, y = np.meshgrid(*(((np.arange(n) + 0.5) * 2 / n - 1) * reach for n in (width, height)))
-    points, grid = explanation.probe_points, explanation.agreement.shape[::-1]
-    first, span = points[0, 0], points[-1, -1] - points[0, 0]
-    per_unit = (np.array(grid) - 1) / np.where(span, span, 1)
-    columns, rows = ((x - first[0]) * per_unit[0], (y - first[1]) * per_unit[1])
+    # The grid may be turned or mirrored on the ear, so find the map from the frame to its cells.
+    points = explanation.probe_points.reshape(-1, 2)
+    cells = np.indices(explanation.agreement.shape).reshape(2, -1).T
+    to_cells = np.linalg.lstsq(np.column_stack([points, np.ones(len(points))]), cells)[0]
+    rows, columns = (np.stack([x, y, np.ones_like(x)], axis=2) @ to_cells).transpose(2, 0, 1)
     lean = cv2.remap(
         np.nan_to_num(2 * explanation.agreement - 1).astype(np.float32),
         columns.astype(np.float32),

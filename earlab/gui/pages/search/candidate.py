@@ -121,7 +121,7 @@ class CandidateView(QWidget):
         self.title, self.caption = ElidedLabel(), ElidedLabel(tone="muted")
         self.notice, self.reading = PlainLabel(tone="warning", wrap=True), ElidedLabel()
         self.back = button("‹ All candidates", self.closed.emit, "Esc")  # noqa: RUF001
-        self.compare = button("Compare", self.compare_asked.emit, "Take both to Compare (C)")
+        self.compare = button("Compare", self.compare_asked.emit, "Take both to Compare")
         self.inspect = button(
             "Inspect", self.inspect_asked.emit, "Show its maps beside the probe's"
         )

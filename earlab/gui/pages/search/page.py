@@ -134,7 +134,7 @@ class SearchPage(Page):
             Action(menu, "Search again", "F5", self._invalidate),
             Action(menu, "Go to the first", "K", focus_first, results.save.isEnabled),
             Action(menu, "See all of a person's ears", "Click, or Enter"),
-            Action(menu, "Compare", "C", self._compare, can_compare),
+            Action(menu, "Compare", "Ctrl+Return", self._compare, can_compare),
             Action(menu, "Inspect beside the probe", "I", self._inspect, can_inspect),
             Action(menu, "Agreement maps", "M", agreement.toggle, None, agreement.isChecked),
             Action(menu, "Save the list…", "", results.ask_to_save, results.save.isEnabled),
