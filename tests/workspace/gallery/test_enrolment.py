@@ -111,6 +111,7 @@ def test_the_sample_is_made_once_with_its_probes_first(tmp_path):
         assert next(iter(sample.images)).path.name == "probe-1.jpg"
         assert len(sample.gallery) == len(sample.labels.samples()) == 96
         assert sample.labels.undo() is None
+        assert sample.gallery.doubles() == []
         sample.gallery.delete(["R01"])
         fill_sample(sample)
         assert len(sample.gallery.subjects()) == 23
