@@ -44,7 +44,7 @@ def test_an_adapted_matcher_is_tested_on_other_people_and_saves(tmp_path, sample
     people = sorted({sample.subject for sample in samples})[:12]
     result = lab.train_matcher([sample for sample in samples if sample.subject in people])
     assert (result.people, result.learnt) == (4, False)
-    assert "earlab[train]" in result.note
+    assert ".[train]" in result.note
     assert result.after > 0.5
     result.matcher.save(tmp_path / "ours.npz")
     assert load_matcher(tmp_path / "ours.npz").id == result.matcher.id != load_matcher().id
@@ -58,12 +58,13 @@ def test_a_labs_network_is_trained_onward_from_the_shipped_one(samples):
     pytest.importorskip("torch")
     people, steps = sorted({sample.subject for sample in samples})[:12], []
     rows = [sample for sample in samples if sample.subject in people]
-    result = lab.train_matcher(rows, progress=steps.append, effort=0.3)
+    result = lab.train_matcher(rows, progress=steps.append, effort=1)
     pixels = load_matcher().encoder.view(earlab.load_image(rows[0].image), rows[0].ear).pixels
     old, new = (
         x.encoder.networks[-1](pixels[None, None]) for x in (load_matcher(), result.matcher)
     )
     assert result.learnt
+    assert len(result.matcher.encoder.networks) == 3
     assert any(step.error for step in steps)
     assert 0.7 < np.corrcoef(old.ravel(), new.ravel())[0, 1] < 0.9999
     assert result.after > 0.5
@@ -74,3 +75,8 @@ def test_no_tested_person_is_learnt_from_under_another_spelling(samples):
     training, tested = lab._split(rows)
     assert len(training) + len(tested) == len(rows)
     assert not {x.image.parent for x in training} & {x.image.parent for x in tested}
+
+
+def test_people_with_one_image_of_each_side_can_be_tested(samples):
+    rows = list({(sample.subject, sample.side): sample for sample in samples}.values())[:24]
+    assert lab.train_matcher(rows, effort=0).people == 4

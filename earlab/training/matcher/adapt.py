@@ -12,7 +12,7 @@ from earlab.core.match.patch.nuisance import NuisanceSubspace, within_class_comp
 from earlab.core.parallel import in_threads
 from earlab.core.progress import Progress, Step
 
-CHANGES = 24  # The most patterns that are learnt.
+CHANGES = 16  # The most patterns that are learnt.
 
 
 def adapt_patterns(
@@ -26,8 +26,15 @@ def adapt_patterns(
     grids, weights = np.array(described), np.mean([view.weights for view in views], axis=0)
     names, people = np.unique(subjects, return_inverse=True)
     groups = [grids[people == person] for person in range(len(names))]
-    changes = within_class_components(groups, weights, min(CHANGES, len(views) - len(names)))
-    patterns = [encoder.nuisance.patterns, grids.mean(axis=0)[None], changes]
+    patterns, count = [encoder.nuisance.patterns], min(CHANGES, len(views) - len(names))
+    # Features that no pattern touches are a new network's, and get patterns of their own.
+    touched = encoder.nuisance.patterns.any(axis=(0, 1))
+    for block in (touched, ~touched):
+        if block.any():
+            own = [group[..., block] for group in groups]
+            patterns.append(np.zeros((1 + count, *grids.shape[1:]), np.float32))
+            patterns[-1][0][:, block] = grids.mean(axis=0)[:, block]
+            patterns[-1][1:, :, block] = within_class_components(own, weights, count)
     nuisance = NuisanceSubspace(np.concatenate(patterns))
     vectors = [
         matcher.vector(nuisance.remove(cells, view.weights), view.weights)

@@ -75,7 +75,7 @@ def train_matcher(
     """Train the shipped matcher on four fifths of a lab's people, and test it on the others.
 
     With the ``train`` extra, its network learns from the images, on a GPU if there is one. With or
-    without it, nuisance patterns are fitted to them. In the test, each ear's first image is
+    without it, nuisance patterns are fitted to them. In the test, each person's first image is
     enrolled and the others are probes.
 
     Parameters
@@ -177,7 +177,7 @@ def _train_network(
     if not all(map(find_spec, _TRAIN_EXTRA)):
         return matcher, (
             "Only the nuisance patterns were fitted. To train the network too, install the train "
-            'extra: pip install "earlab[train]"'
+            'extra: in a checkout, run pip install ".[train]"'
         )
     from earlab.training.matcher.fine_tune import best_device, fine_tune
 
@@ -204,5 +204,6 @@ def _rank_1(
     for index, template in zip(views, in_threads(describe, views.values()), strict=True):
         templates[index] = template
         progress(Step("Testing", len(templates), len(views)))
-    folds = find_protocol("first").split(samples).folds
+    # Sides are dropped, as a person may have only one image of each.
+    folds = find_protocol("first").split([replace(x, side=None) for x in samples]).folds
     return float(run_searches(samples, folds, templates, matcher, progress).searches.cmc()[0])

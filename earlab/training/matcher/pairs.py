@@ -113,9 +113,19 @@ class PairSampler:
 
 @dataclass(frozen=True, slots=True)
 class LabSampler:
-    """A lab's own people. Their photos differ already, so fewer of them are made poor."""
+    """A lab's own people. Their photos differ already, so fewer of them are made poor.
+
+    Parameters
+    ----------
+    people : sequence of TrainingSubject
+    partners : sequence of int arrays, [view, partner]
+        For each person, the views that each view may be paired with.
+    whole : bool
+        The images are normalised ears, and are not faded at their edges.
+    """
 
     people: Sequence[TrainingSubject]
+    partners: Sequence[Array]
     whole: bool
 
     def batch(self, size: tuple[int, int], rng: np.random.Generator) -> tuple[Array]:
@@ -124,11 +134,14 @@ class LabSampler:
         pairs = []
         for number in rng.permutation(len(self.people))[: REAL + RENDERED]:
             shape = SharedWarp.random(rng, 0.06, AS_FRAMED if self.whole else WHOLE_EAR)
+            views = self.people[number].views
+            first = rng.integers(len(views))
+            ears = views[first], views[rng.choice(self.partners[number][first])]
             photos = [
                 photograph(ear, shape, rng.random() < 0.15, size, rng)
                 if rng.random() < 0.5
                 else redraw(ear, shape, size)
-                for ear in self.people[number].two_views(rng)
+                for ear in ears
             ]
             pairs.append([REGION.network_input(photo, visible) for photo in photos])
         return (np.concatenate(np.swapaxes(pairs, 0, 1))[:, None],)

@@ -96,10 +96,11 @@ class CellEncoder:
         variants = [region.zoomed(view.pixels, scale) for scale in settings.zooms]
         if settings.contrast_window:
             variants.append(region.with_even_contrast(view.pixels, settings.contrast_window))
-        if view.ear and variants:
-            total = parts[-1] + sum(self.networks[-1](x[None, None])[0] for x in variants)
-            # Each cell keeps its length, which a mean of differing vectors would lose.
-            parts[-1] = unit(total) * np.linalg.norm(parts[-1], axis=1, keepdims=True)
+        for number, network in enumerate(self.networks):
+            if number > 0 and view.ear and variants:
+                total = parts[number] + sum(network(x[None, None])[0] for x in variants)
+                # Each cell keeps its length, which a mean of differing vectors would lose.
+                parts[number] = unit(total) * np.linalg.norm(parts[number], axis=1, keepdims=True)
         return parts
 
     def cells(self, view: NetworkView) -> Array:

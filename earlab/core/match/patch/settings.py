@@ -42,9 +42,9 @@ class PatchSettings:
     cover_range : two floats
         As the chance that a part is covered runs between these, its weight falls from 1 to 0.
     zooms : floats
-        The last network also reads an ear at these scales, and its features are averaged.
+        Each later network also reads an ear at these scales, and its features are averaged.
     contrast_window : int
-        If not 0, it also reads the ear with its contrast evened out over about this many pixels.
+        If not 0, they also read the ear with its contrast evened out over this many pixels.
     alignment_passes : int
         How many times the aligner corrects an ear. Each pass undoes about half of the error.
     """
