@@ -9,26 +9,59 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+
 from benchmarks.window_user import User
+from earlab.core.files import shipped
+from earlab.core.sample import Sample
+from earlab.gui.pages.inspect.story import StoryStep
+from earlab.gui.state.requests import CompareRequest
 from earlab.gui.widgets.theme import apply_theme, settings
+from earlab.workspace.cases.worksheet import FEATURES, IMAGING
 
 
 def scenes(user: User) -> Iterator[str]:
     """Set up each page in turn, and yield its picture's name."""
-    user.inspect.player.finish()
-    user.inspect.player.timeline.setValue(6)
+    user.window.welcome.dismiss()
+    user.inspect.player.go_to(StoryStep.STAGES, 4)
     yield "inspect.png"
-    search = user.page("Search")
+    user.page("Search")
     yield "search.webp"
-    search.results.cards.cards[0].click()
-    yield "compare.webp"
     user.page("Annotate")
     yield "annotate.webp"
     train = user.page("Train")
     train.tabs.setCurrentWidget(train.evaluating)
     user.settle()
+    train.evaluating.method.setCurrentText("HOG + NN")
+    train.evaluating.beside.setCurrentText("Default")
     train.evaluating.start()
     yield "evaluate.webp"
+
+    workspace, samples = user.app_state.workspace, shipped("sample_data")
+    case = workspace.cases.sample("Examiner 1")
+    track = next(each for each in case.tracks("Q1") if each.side == "left")
+    case.average("Q1", track, 34, 44, "P1")
+    examination = case.examine("P1", "S1")
+    for row in IMAGING + FEATURES[:6]:
+        examination.describe(row.name, row.typical[0])
+    examination.lock()
+    for row in FEATURES[:4]:
+        examination.compare(row.name, "similar", row.typical[0])
+    page = user.page("Cases")
+    user.settle()
+    table = page.case_list.table
+    first = table.visualItemRect(table.topLevelItem(0)).center()
+    QTest.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=first)
+    user.settle()
+    page.session.choose_sides("P1", "S1")
+    yield "cases.webp"
+
+    workspace.gallery.enroll(samples / "case" / "strangers.csv")
+    workspace.populations.freeze(None, "Rendered people, pictured in one studio.")
+    pair = samples / "probes" / "probe-1.jpg", samples / "gallery" / "R03" / "R03-left.jpg"
+    user.app_state.send(CompareRequest(*map(Sample, pair)))
+    yield "compare.webp"
 
 
 def main() -> None:
@@ -40,7 +73,7 @@ def main() -> None:
     options.folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory() as home:
         os.environ.update(EARLAB_HOME=home, QT_QPA_PLATFORM="offscreen")
-        settings().setValue("examiner", "sample")
+        settings().setValue("examiner", "Examiner 1")
         user = User(0, [])
         apply_theme("dark" if options.dark else "light")
         try:
