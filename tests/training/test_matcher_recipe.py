@@ -15,12 +15,6 @@ from earlab.training.matcher.views import WHOLE_EAR, Cutout, SharedWarp, photogr
 from earlab.workspace.formats.manifest import read_manifest
 
 
-@pytest.fixture
-def torch():
-    pytest.importorskip("onnx")
-    return pytest.importorskip("torch")
-
-
 def test_a_cell_of_the_patch_network_cannot_see_the_far_end_of_the_ear(torch):
     from earlab.training.matcher.patch_cnn import INPUT, PatchCnn
 

@@ -46,7 +46,7 @@ class TrainingSubject:
         """Return, for each ear that was seen from several sides, the inputs of all its views."""
         shape = SharedWarp.random(rng, 0.03, WHOLE_EAR)
         ears = ([view for view in self.views if view.side == side] for side in SIDES)
-        return [np.array([_sharp(x, shape) for x in views]) for views in ears if len(views) > 2]
+        return [np.array([_sharp(x, shape) for x in views]) for views in ears if len(views) > 1]
 
 
 @dataclass(frozen=True, slots=True)
