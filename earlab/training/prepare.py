@@ -43,7 +43,7 @@ def prepare_sets(
             f"{downloads} lacks {len(missing)} of the {len(wanted)} photos, such as {missing[0]}: "
             "unpack every archive of both sets into it"
         )
-    check_outputs([out / name for name in (*wanted, *_LABELS)], force, found.values())
+    check_outputs([out / path for path in (*wanted, *map(Path, _LABELS))], force, found.values())
     for done, path in enumerate(wanted):
         write_output(out / path, _resized(found[path.name], _SIZES[path.parts[0]]), force)
         progress(Step("Preparing photos", done + 1, len(wanted)))

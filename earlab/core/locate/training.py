@@ -123,7 +123,8 @@ def _varied_views(
     rng: np.random.Generator,
 ) -> tuple[list[Image], list[tuple[float, ...]]]:
     """Return prepared views, each a little moved, turned and relit, and the ear in each."""
-    larger = to_grey(resample(image, to_image / [1.4, 1.4, 1], *[math.ceil(size * 1.4)] * 2))
+    side = math.ceil(size * 1.4)
+    larger = to_grey(resample(image, to_image / [1.4, 1.4, 1], side, side))
     in_view = ear.transformed(cv2.invertAffineTransform(to_image))
     views, ellipses = [], []
     for _ in range(copies):

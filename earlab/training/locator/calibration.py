@@ -24,10 +24,17 @@ from earlab.training.locator.verifier import could_be
 # Generated scenes cannot say how real photos are framed, or how cluttered they are. So these are
 # settings, chosen on the odd-numbered people of the measuring sets.
 SETTINGS = DetectorSettings(
-    strong=0.4, weak=0.15, most_weak=3, hopeless=-1.0, certain=5.6, sure=0.85, overhang=3.0
+    strong=0.4,
+    weak=0.15,
+    most_weak=3,
+    hopeless=-1.0,
+    certain=5.6,
+    sure=0.85,
+    reported_again=0.95,
+    overhang=3.0,
 )
 TILT_WEIGHT, SHARE_WEIGHT = -2.5, 1.17
-STRICTNESS = 2.0  # Taken off every ear's log-odds.
+STRICTNESS = 3.4  # Taken off every ear's log-odds.
 # Beside the verifier's estimate of its own error, which suffices only on generated scenes.
 SPREAD_WEIGHT = 1.2
 

@@ -23,7 +23,8 @@ def make_fabric(rng: np.random.Generator) -> Image:
     if rng.random() < 0.5:
         weave = smooth_noise(rng, SIZE, SIZE, rng.integers(40, SIZE))
         fabric *= 1 + np.float32(rng.uniform(0, 0.15)) * weave[..., None]
-    return cv2.GaussianBlur(fabric.clip(0, 255).astype(np.uint8), (0, 0), 0.6)
+    image: Image = cv2.GaussianBlur(fabric.clip(0, 255).astype(np.uint8), (0, 0), 0.6)
+    return image
 
 
 def make_hair(rng: np.random.Generator) -> Image:
@@ -54,9 +55,9 @@ def make_hair(rng: np.random.Generator) -> Image:
 def _dye(rng: np.random.Generator) -> Array:
     kind = rng.random()
     if kind < 0.25:
-        return np.full(3, 255) - rng.uniform(0, 45) * rng.uniform(0.5, 1, 3)
+        return np.asarray(255 - rng.uniform(0, 45) * rng.uniform(0.5, 1, 3))
     if kind < 0.37:
-        return rng.uniform(0, 35) * rng.uniform(0.5, 1, 3)
+        return np.multiply(rng.uniform(0, 35), rng.uniform(0.5, 1, 3))
     if kind < 0.45:
         return skin_colour(rng)
     if kind < 0.7:
@@ -95,7 +96,7 @@ def _checks(rng: np.random.Generator) -> Array:
     if rng.random() < 0.5:
         return np.asarray(np.sin(across) * np.sin(down) > 0, float)
     width = rng.uniform(0, 0.9)
-    return np.mean([np.sin(across) > width, np.sin(down) > width], axis=0)
+    return np.asarray(np.mean([np.sin(across) > width, np.sin(down) > width], axis=0))
 
 
 def _dots(rng: np.random.Generator) -> Array:
@@ -105,7 +106,7 @@ def _dots(rng: np.random.Generator) -> Array:
 
 def _blotches(rng: np.random.Generator) -> Array:
     noise = smooth_noise(rng, SIZE, SIZE, rng.integers(6, 60))
-    return (noise * rng.choice([0.5, 8]) + 0.3).clip(0, 1)
+    return np.asarray((noise * rng.choice([0.5, 8]) + 0.3).clip(0, 1))
 
 
 def _ruler(rng: np.random.Generator) -> Array:
@@ -115,4 +116,4 @@ def _ruler(rng: np.random.Generator) -> Array:
             cv2.line(marks, (x, top), (x, top + (7 if number % 5 else 13)), (255,))
             if number % 10 == 0:
                 cv2.putText(marks, str(number // 10), (x - 3, top + 25), 0, 0.4, (255,))
-    return marks / 255
+    return np.asarray(marks / 255)

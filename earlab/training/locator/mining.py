@@ -71,7 +71,7 @@ def false_alarms(
         decoy = Ear(x, y, half, 0.6 * half, rng.normal(0, 40), "left")
         image, _ = sampler.occlude(image, decoy, decoy.outline(24), rng, 0.6, 0.6)
     if rng.random() < 0.5:
-        height, width = rng.permutation([_CLOSE_SCENE, rng.integers(36, 110)])
+        height, width = rng.permutation([_CLOSE_SCENE, int(rng.integers(36, 110))])
         image = np.ascontiguousarray(image[:height, :width])
     size = int(rng.uniform(90, _CLOSE_SCENE))
     guesses = propose(detector.proposer, image, (size, size // 2, size // 4), 0.02, overhang=3)

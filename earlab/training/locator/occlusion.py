@@ -68,7 +68,8 @@ class Occluder:
         """Hide a part of the ear with hair, a hat or scarf, or some object."""
         rng, kind = self._rng, self._rng.random()
         if kind < 0.3:
-            self._hair()
+            direction = self._ear.angle - self._front * rng.normal(10, 50)
+            self._hair_from(direction, rng.uniform(-0.2, 0.9))
         elif kind < 0.48:  # The person's own hair, or whatever else lies above and behind the ear.
             direction = -self._front * rng.normal(15, 55)
             beyond = self._beyond_edge(self._ear.angle + direction, rng.uniform(-0.1, 0.8))
@@ -80,6 +81,27 @@ class Occluder:
             self._paint(self._material(), beyond + self._ripple())
         else:
             self._object()
+
+    def cover_end(self, direction: float, depth: float) -> None:
+        """Hide a share `depth` of the ear towards `direction`, as a hat or frame does."""
+        rng, kind = self._rng, self._rng.random()
+        direction += rng.normal(0, 15)
+        beyond = self._beyond_edge(direction, 1 - 2 * depth)
+        if kind < 0.45:
+            self._paint(self._material(), beyond + self._ripple())
+        elif kind < 0.55:
+            self._paint(self._from_beside(direction), beyond + 0.06 * self._noise(24))
+        elif kind < 0.7:
+            self._hair_from(direction, 1 - 2 * depth)
+        else:
+            past = beyond.clip(0) * self._ear.semi_major
+            x, y = rotation(direction)[:, 1].tolist()
+            cols, rows = _pixel_centres(self._size)
+            to_edge = (cols + x * past - 0.5).astype("f4"), (rows + y * past - 0.5).astype("f4")
+            self.image = cv2.remap(
+                self.image, *to_edge, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+            )
+            self.hidden[past > 0] = 1
 
     def adorn(self) -> None:
         """Now and then add a spectacle arm, an earring or stray hairs."""
@@ -133,12 +155,11 @@ class Occluder:
             distance = np.maximum(np.abs(u) / stretch, np.abs(v))
         self._paint(self._material(), half_width - distance + self._ripple())
 
-    def _hair(self) -> None:
+    def _hair_from(self, direction: float, share: float) -> None:
         rng, ear = self._rng, self._ear
-        direction = ear.angle - self._front * rng.normal(10, 50)
-        tip = self._reach(direction) * rng.uniform(-0.2, 0.9)
+        tip = self._reach(direction) * share
         to_sprite = rotation(-direction) * (rng.uniform(28, 50) / ear.semi_major)
-        start = np.array([ear.cx, ear.cy]) + ear.semi_major * tip * rotation(direction)[:, 1] * -1
+        start = np.array([ear.cx, ear.cy]) - ear.semi_major * tip * rotation(direction)[:, 1]
         at = np.array([rng.uniform(0.3, 0.7), 0.5]) * materials.SIZE
         hair = self._warp(any_of(self._props.hair, rng), to_sprite, at - to_sprite @ start)
         opacity = np.minimum(1, hair[..., 3] * np.float32(rng.uniform(1, 2) / 255))

@@ -61,11 +61,12 @@ class VerifierRound(NamedTuple):
     hard_ears_in_batch: int = 0
 
 
-ROUNDS = (
+ROUNDS: tuple[ProposerRound | VerifierRound, ...] = (
     VerifierRound(1500, 1e-3, 38, false_guesses, 3000),
     ProposerRound(7000, 2.5e-3),
     VerifierRound(1800, 8e-4, 32, false_alarms, 14_000),
     VerifierRound(1400, 5e-4, 32, false_alarms, 12_000),
+    VerifierRound(2000, 5e-4, 42, false_alarms, 10_000, hard_ears_in_batch=15),
 )
 
 

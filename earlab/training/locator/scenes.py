@@ -109,10 +109,14 @@ class SceneSampler:
         image, ears = self.compose(photo, to_image, size, rng)
         seen = outline.seen_through(to_image)
         ear = seen.ear()
-        # An ear that is seen edge on shows too little to be known without the head beside it.
-        ease = 1 if ear.semi_minor > 0.36 * ear.semi_major else 0.3
+        ease = 0.3 if is_edge_on(ear) else 1
         image, hidden = self.occlude(image, ear, seen.points, rng, 0.42 * ease, 0.33 * ease)
         return Scene(image, [ear, *(other for other in ears if other != ear)], hidden)
+
+
+def is_edge_on(ear: Ear) -> bool:
+    """Say whether an ear shows too little of itself to be known without the head beside it."""
+    return ear.semi_minor <= 0.36 * ear.semi_major
 
 
 def photograph(image: Image, rng: np.random.Generator, smallest: float) -> Image:

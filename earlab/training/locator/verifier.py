@@ -27,8 +27,14 @@ from earlab.core.locate.detector.verifier import (
 )
 from earlab.core.network import standardise
 from earlab.training.degrade import any_of
-from earlab.training.locator.occlusion import crop_tightly, fill_outline
-from earlab.training.locator.scenes import SceneSampler, isolate, photograph, random_view
+from earlab.training.locator.occlusion import Occluder, crop_tightly, fill_outline
+from earlab.training.locator.scenes import (
+    SceneSampler,
+    is_edge_on,
+    isolate,
+    photograph,
+    random_view,
+)
 from earlab.training.networks import Trunk, convolution, run
 
 _BATCH = 64
@@ -76,12 +82,11 @@ def verifier_batch(
     """Return crops, the first `ears` of them ears, and what the network should say of them.
 
     That is each ear's pose, its maps of covered and visible ear, and whether each crop counts
-    towards telling ears from other things. The first `hard` ears do not. They suffer several
-    hardships at once, and teach the network how wrong it can be.
+    towards telling ears from other things. The first `hard` ears do not. They are partly
+    hidden and badly framed, and teach the network the ear's true extent and how wrong it can be.
     """
-    crops, truths, maps = zip(
-        *(_ear_crop(sampler, n < hard, rng) for n in range(ears)), strict=True
-    )
+    examples = [(_hard_crop if n < hard else _ear_crop)(sampler, rng) for n in range(ears)]
+    crops, truths, maps = zip(*examples, strict=True)
     others = [_other_crop(sampler, mistakes, rng) for _ in range(_BATCH - ears)]
     pixels = np.stack([standardise(image) for image in [*crops, *others]])
     counted = np.ones(_BATCH, np.float32)
@@ -119,12 +124,10 @@ def _dice_error(poses: Tensor, targets: Tensor) -> Tensor:
     cos, sin = _TURNS.cos(), _TURNS.sin()
     shift = (x * cos / narrowness + y * sin) / length + scale + aspect * cos**2
     shift += turn * (1 / narrowness - narrowness) * sin * cos
-    return shift.abs().mean(dim=1).clamp(max=0.6)
+    return torch.clamp(shift.abs().mean(dim=1), max=0.6)
 
 
-def _ear_crop(
-    sampler: SceneSampler, is_hard: bool, rng: np.random.Generator
-) -> tuple[Image, Ear, Array]:
+def _ear_crop(sampler: SceneSampler, rng: np.random.Generator) -> tuple[Image, Ear, Array]:
     photo, outline = sampler.pick(rng, rendered=0.15)
     error = rng.choice([0.3, 0.6, 1, 1.5]) * rng.standard_normal(4).clip(-2.2, 2.2)
     at = CROP / 2 + 0.09 * LENGTH * error[:2]
@@ -132,20 +135,51 @@ def _ear_crop(
     image, (ear, *_), hidden = sampler.scene(photo, outline, to_image, CROP, rng)
     if hidden.mean() < 0.03 and rng.random() < 0.15:  # Lest it pass for a face in the dark.
         image = isolate(image, ear, rng)
-    points = outline.seen_through(to_image).points
-    if is_hard:
-        image, more = sampler.occlude(image, ear, points, rng, 0, 0.75)
-        hidden = np.maximum(hidden, more)
-    inside = fill_outline(points, CROP) * np.float32(1 / 255)
-    # Hardships seldom pile up on an ear that counts, as one that nobody knows teaches false alarms.
+    inside = fill_outline(outline.seen_through(to_image).points, CROP) * np.float32(1 / 255)
+    # Hardships seldom come together here: an ear that nobody could know would teach false alarms.
     is_clear = (inside * hidden).sum() < 0.12 * inside.sum()
-    is_cropped = rng.random() < (0.42 if is_clear or is_hard else 0.12)
-    image = photograph(image, rng, 0.36 if hidden.mean() < 0.03 or is_hard else 0.55)
+    is_cropped = rng.random() < (0.42 if is_clear else 0.12)
+    image = photograph(image, rng, 0.36 if hidden.mean() < 0.03 else 0.55)
     if is_cropped:
         image, outside = crop_tightly(image, ear, rng)
         hidden = np.maximum(hidden, outside)
+    return image, ear, _maps(inside, hidden)
+
+
+def _hard_crop(sampler: SceneSampler, rng: np.random.Generator) -> tuple[Image, Ear, Array]:
+    """Return an ear with one end hidden, framed more or less on what shows, as a guess would be."""
+    photo, outline = sampler.pick(rng, rendered=0.15)
+    while is_edge_on(outline.ear()) and rng.random() < 0.9:
+        photo, outline = sampler.pick(rng, rendered=0.15)
+    direction = rng.normal(0, 30) if rng.random() < 0.45 else rng.uniform(0, 360)
+    depth = rng.uniform(0.08, 0.48)
+    ignored = min(0.36, depth * rng.uniform(-0.1, 1))
+    across, along = math.sin(math.radians(direction)), -math.cos(math.radians(direction))
+    error = 0.6 * rng.standard_normal(4).clip(-2.2, 2.2)
+    length = LENGTH * math.exp(0.14 * error[2]) / (1 - ignored * along**2)
+    at = (
+        CROP / 2
+        + 0.09 * LENGTH * error[:2]
+        + ignored * length / 2 * np.array([ASPECT * across, along])
+    )
+    to_image = random_view(outline, at, length, 20 * error[3], rng)
+    image, _ = sampler.compose(photo, to_image, CROP, rng)
+    seen = outline.seen_through(to_image)
+    ear = seen.ear()
+    occluder = Occluder(image, ear, seen.points, sampler.props, rng)
+    if rng.random() < 0.3:
+        occluder.cover()
+    occluder.cover_end(direction, depth)
+    image, hidden = photograph(occluder.image, rng, 0.36), occluder.hidden
+    if rng.random() < 0.2:
+        image, outside = crop_tightly(image, ear, rng)
+        hidden = np.maximum(hidden, outside)
+    return image, ear, _maps(fill_outline(seen.points, CROP) * np.float32(1 / 255), hidden)
+
+
+def _maps(inside: Array, hidden: Array) -> Array:
     maps = [cv2.resize(inside * part, (MAP, MAP)) for part in (hidden, 1 - hidden)]
-    return image, ear, np.stack(maps).clip(0, 1)
+    return np.stack(maps).clip(0, 1)
 
 
 def _other_crop(

@@ -136,10 +136,10 @@ class Detector:
         return found
 
     def _scan_again(self, views: Views, scale: float) -> Iterator[Detection]:
-        """Yield the sure ears in changed copies of an image that was shrunk `scale` times."""
+        """Yield the surest ears in changed copies of an image that was shrunk `scale` times."""
         for view, to_small in views:
             for detection in self._scan(view, _FINEST_AGAIN, weak=False):
-                if detection.ear.confidence >= self.settings.sure:
+                if detection.ear.confidence >= self.settings.reported_again:
                     yield detection.transformed(np.diag([scale, scale, 1]) @ to_small)
 
     def _passes(self, longest: int, finest: int) -> Iterator[Sequence[int]]:

@@ -31,6 +31,8 @@ class DetectorSettings:
         needs no second.
     reported, sure : float
         The confidence from which an ear is reported, and from which it ends the search.
+    reported_again : float
+        The confidence from which an ear in a turned or stretched copy is reported.
     stretches : tuple of float
         The changes of width that are tried when nothing is found.
     overhang : float
@@ -47,6 +49,7 @@ class DetectorSettings:
     certain: float = 100.0
     reported: float = 0.5
     sure: float = 0.9
+    reported_again: float = 0.9
     stretches: tuple[float, ...] = (0.8, 1.25)
     overhang: float = 0.0
 
@@ -61,6 +64,7 @@ class DetectorSettings:
             and self.most_weak in range(101)
             and -100 <= self.hopeless <= self.certain <= 100
             and 0 < self.reported <= self.sure <= 1
+            and 0 < self.reported_again <= 1
             and len(self.stretches) <= 8
             and all(0.6 <= stretch <= 2 for stretch in self.stretches)
             and 0 <= self.overhang <= 8
