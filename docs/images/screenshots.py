@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QDialog
 
 from benchmarks.window_user import User
 from earlab.core.files import shipped
@@ -52,6 +53,7 @@ def scenes(user: User) -> Iterator[str]:
     user.settle()
     table = page.case_list.table
     first = table.visualItemRect(table.topLevelItem(0)).center()
+    QTimer.singleShot(0, _accept_dialog)  # It asks who is working.
     QTest.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=first)
     user.settle()
     page.session.choose_sides("P1", "S1")
@@ -62,6 +64,11 @@ def scenes(user: User) -> Iterator[str]:
     pair = samples / "probes" / "probe-1.jpg", samples / "gallery" / "R03" / "R03-left.jpg"
     user.app_state.send(CompareRequest(*map(Sample, pair)))
     yield "compare.webp"
+
+
+def _accept_dialog() -> None:
+    if isinstance(dialog := QApplication.activeModalWidget(), QDialog):
+        dialog.accept()
 
 
 def main() -> None:

@@ -142,6 +142,14 @@ def test_each_page_fits_a_small_screen_and_has_no_key_twice(open_window, settle,
     sheet.close()
 
 
+def test_the_window_still_fits_a_small_screen_after_every_page_was_seen(open_window, settle):
+    window = open_window("Inspect", PROBES / "probe-1.jpg")
+    for name in (*PAGES, *reversed(PAGES)):
+        window.open_page(name)
+        settle(window)
+        assert window.width() == 1366, name
+
+
 def test_closing_stops_a_job_and_asks_first_if_it_is_long(open_window, monkeypatch):
     def endless(progress):
         while not threading.Event().wait(0.001):

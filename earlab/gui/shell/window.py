@@ -7,7 +7,15 @@ from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QFrame, QMainWindow, QSplitter, QStackedWidget, QTabBar, QWidget
+from PySide6.QtWidgets import (
+    QFrame,
+    QMainWindow,
+    QSizePolicy,
+    QSplitter,
+    QStackedWidget,
+    QTabBar,
+    QWidget,
+)
 
 from earlab.core.errors import EarLabError
 from earlab.core.progress import Progress, Step
@@ -115,6 +123,13 @@ class MainWindow(QMainWindow):
             self._leave()
             self._front = page
             self.tabs.setCurrentIndex(PAGES.index(name))
+            # A page that is out of sight must not set the window's least size.
+            for index, each in enumerate(PAGES):
+                policy = (
+                    QSizePolicy.Policy.Preferred if each == name else QSizePolicy.Policy.Ignored
+                )
+                if holder := self._holders.widget(index):
+                    holder.setSizePolicy(policy, policy)
             self._holders.setCurrentIndex(PAGES.index(name))
             self.menus.fill(self._action_table(page))
             self._tell("activated")
