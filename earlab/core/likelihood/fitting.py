@@ -12,9 +12,13 @@ from earlab.core.likelihood.curve import PERCENTILES
 from earlab.core.likelihood.model import FULL_SET, Grade, ScoreModel
 from earlab.core.likelihood.sets import ALL_OPPOSITE, CONDITIONS, FEW_IMAGES, OPPOSITE
 from earlab.core.likelihood.trials import SET_SIZES, CalibrationTrials
-from earlab.core.likelihood.validation import LEAST_PAIRS, is_enough, trial_weights, validate
-
-LEAST_PEOPLE = 20
+from earlab.core.likelihood.validation import (
+    LEAST_PAIRS,
+    LEAST_PEOPLE,
+    is_enough,
+    trial_weights,
+    validate,
+)
 
 Bounds = tuple[float, float]
 WIDEST: Bounds = (-2.0, 4.0)

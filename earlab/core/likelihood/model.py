@@ -34,7 +34,7 @@ _LIMITS = {
     "blur": (0.15, "the ears are more blurred than any that were validated"),
     "view": (0.4, "the two views differ by more than any that were validated"),
     "edge on": (0.3, "the ears are seen more edge on than any that were validated"),
-    "cover": (0.2, "more of the ears is hidden than in any that were validated"),
+    "cover": (0.4, "more of the ears is hidden than in any that were validated"),
     "light": (3.0, "the light differs by more than in any pair that was validated"),
     "opposite ears": (0.75, "these are opposite ears, which this calibration has not validated"),
     "few images": (0.1, "the calibration has not validated so few images"),

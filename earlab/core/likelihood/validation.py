@@ -13,6 +13,7 @@ from earlab.core.likelihood.observation import LEAST_PX
 from earlab.core.likelihood.sets import CONDITIONS
 from earlab.core.likelihood.trials import CalibrationTrials
 
+LEAST_PEOPLE = 20
 LEAST_PAIRS = 60
 """Of each kind, for a figure to be given."""
 
@@ -57,14 +58,18 @@ def trial_weights(trials: CalibrationTrials) -> Array:
     """Weigh trials so that each kind sums to 1, and that within it the sources count equally.
 
     Within a source, single images count as much as all sets together. A group with few trials of
-    either kind is not raised above the others.
+    either kind, or few people, counts less.
     """
     sources = np.unique(trials.source, return_inverse=True)[1]
     groups = 2 * sources + (trials.images > 1).any(axis=1)
     kinds = trials.genuine.astype(int)
     counts = np.zeros((groups.max() + 1, 2))
     np.add.at(counts, (groups, kinds), 1)
-    importance = (counts.min(axis=1) / LEAST_PAIRS).clip(1e-6, 1)
+    people = [
+        len(np.unique(trials.first[trials.genuine & (groups == x)])) for x in range(len(counts))
+    ]
+    importance = np.minimum(counts.min(axis=1) / LEAST_PAIRS, np.divide(people, LEAST_PEOPLE))
+    importance = importance.clip(1e-6, 1)
     weights = importance[groups] / counts[groups, kinds]
     weights /= np.bincount(kinds, weights)[kinds]
     return np.asarray(weights)

@@ -19,9 +19,9 @@ from earlab.core.likelihood.calibration import (
     load_calibration,
 )
 from earlab.core.likelihood.evidence import EvidenceEar
-from earlab.core.likelihood.fitting import LEAST_PEOPLE
 from earlab.core.likelihood.result import EarUsed, LikelihoodRatio, Role
 from earlab.core.likelihood.trials import CalibrationSample, make_trials, prepare_sample
+from earlab.core.likelihood.validation import LEAST_PEOPLE
 from earlab.core.likelihood.weigh import check_set_sizes, replay_score, weigh_ears
 from earlab.core.locate import Locator, load_locator
 from earlab.core.locate.selection import select_ear
