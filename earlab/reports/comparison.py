@@ -123,7 +123,7 @@ def _figure(pages: Pages, source: ReportSource, figure: Figure) -> Html:
     words = tag("span class=muted", f"{'; '.join(facts)}. By {figure.examiner}.")
     caption = _caption(source, figure.caption, "\n" if figure.caption else "", words)
     picture = draw_view(view, sides, pairing)
-    if picture.width() > 1.5 * picture.height():
+    if picture.width() > 1.1 * picture.height():
         return text(tag("p", pages.picture(picture, WIDTH, 420)), caption)
     return columns((46, 54), pages.picture(picture, 430, 420), caption)
 

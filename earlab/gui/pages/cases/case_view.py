@@ -259,7 +259,8 @@ class CaseView(QWidget):
 
     def _row(self) -> str:
         """Return the worksheet row that a new mark is tied to."""
-        return self.worksheet.feature.name if row_number(self.worksheet.feature.name) else ""
+        name, in_mind = self.worksheet.feature.name, (self.worksheet, self.marks)
+        return name if row_number(name) and self.tabs.currentWidget() in in_mind else ""
 
     def _mark_up(self, marks: tuple[Mark, ...]) -> None:
         if len(marks) > len(self.pair.pairing.marks):
