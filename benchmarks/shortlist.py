@@ -58,7 +58,7 @@ class MillionEars:
         nearest = self._index.nearest(template.vector, _CHALLENGERS)
         places = np.flatnonzero(np.isin(nearest, -1 - np.flatnonzero(self._labels == first)))
         place = int(places[0]) if len(places) else _CHALLENGERS
-        rivals = nearest[:SHORTLIST] if place < SHORTLIST // 10 else nearest
+        rivals = nearest[:SHORTLIST] if place < SHORTLIST // 4 else nearest
         # Nearest first, so that a stranger who wins is met early.
         for numbers in np.array_split(rivals[rivals >= 0], len(rivals) // 250):
             if matcher.scores(template, self._strangers.templates(numbers)).max() > scores[first]:
@@ -81,7 +81,7 @@ def main(data: Path) -> None:
         show_share(
             f"EarVN, {name}, rank-1 in {SIZE:,}", "", [0 <= x < SHORTLIST for x in places], even
         )
-        for length, target in ((SHORTLIST, "1%"), (SHORTLIST // 10, "")):
+        for length, target in ((SHORTLIST, "1%"), (SHORTLIST // 4, "")):
             what = f"EarVN, {name}, lost to a shortlist of {length:,}"
             show_share(what, target, [place >= length for place in places], even)
 

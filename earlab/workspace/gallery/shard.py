@@ -1,7 +1,7 @@
 """One gallery's part in a search with its own matcher. This runs here, or on a cluster's worker."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from sqlite3 import Row
 from typing import TYPE_CHECKING, NamedTuple
@@ -20,11 +20,11 @@ from earlab.workspace.gallery.templates import Reference, read_references
 if TYPE_CHECKING:
     from earlab.workspace import Workspace
 
-SHORTLIST = 2500
-"""How many ears are scored in full. A gallery of this size or less needs no shortlist."""
+SHORTLIST = 1000
+"""How many ears are scored in full. A gallery of up to twice this is held in memory."""
 
 _SAMPLE_SUBJECTS, _SAMPLE_EARS = 200, 500
-_READ_BATCH = 250
+_READ_BATCH = 125
 
 
 class ShardFacts(NamedTuple):
@@ -69,7 +69,7 @@ class Shard:
 
     def shortlist(self, probes: Sequence[Template], subjects: int) -> Shortlist:
         """Score the nearest ears, widening the net until it holds so many `subjects`."""
-        if len(self._ids) <= SHORTLIST:
+        if len(self._ids) <= 2 * SHORTLIST:
             return Shortlist(self._score(probes, self._everyone), None)
         centre = np.mean([probe.vector for probe in probes], axis=0)
         nearest, count, taken = list[ScoredEar](), SHORTLIST, np.empty(0, np.int64)
@@ -141,12 +141,14 @@ class Shard:
         return within
 
     def _read_and_score(self, probes: Sequence[Template], ids: list[int]) -> list[ScoredEar]:
-        """Read templates on this thread, while others score those that have been read."""
-        batches = (
-            read_references(self._store, self._matcher.id, ids[start : start + _READ_BATCH])
-            for start in range(0, len(ids), _READ_BATCH)
-        )
-        return [ear for ears in in_threads(partial(self._score, probes), batches) for ear in ears]
+        """Work on all cores, which also overlaps the waits where templates come from the disk."""
+
+        def read_and_score(start: int) -> list[ScoredEar]:
+            batch = ids[start : start + _READ_BATCH]
+            return self._score(probes, read_references(self._store, self._matcher.id, batch))
+
+        starts = range(0, len(ids), _READ_BATCH)
+        return [ear for ears in in_threads(read_and_score, starts) for ear in ears]
 
     def _score(self, probes: Sequence[Template], ears: Sequence[Reference]) -> list[ScoredEar]:
         templates = [ear.template for ear in ears]
