@@ -82,7 +82,9 @@ def test_a_warm_start_computes_what_the_export_did(torch):
     from earlab.training.warm_start import warm_start
 
     samples = read_manifest(shipped("sample_data") / "manifest.csv")[:8]
-    crops = np.stack([standardise(earlab.load_image(s.image)[300:556:4, 300:556:4]) for s in samples])
+    crops = np.stack(
+        [standardise(earlab.load_image(s.image)[300:556:4, 300:556:4]) for s in samples]
+    )
     net, exported = Verifier(), earlab.load_locator().detector.verifier.onnx
     warm_start(net, exported, crops)
     ours = net(torch.from_numpy(crops)).detach().numpy()
