@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from earlab.core.match import Matcher, Template, load_matcher
 from earlab.core.quality import compress
 from earlab.core.sample import Sample
 from earlab.training.splits import is_held_out
+from earlab.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,22 @@ def one_sitting(matcher: Matcher, data: Path) -> None:
     grey.show_rank_1("AMI, front enrolled, in grey", "", grey.folds("view=front"))
 
 
+def hog_lda(data: Path) -> None:
+    """Print Pflug and Busch's AMI test, by enrolling and searching a workspace for each view."""
+    rows = [Sample(row.image, row.subject) for row in read_set(data, "ami")]
+    hits, asked = [], []
+    for fold in find_protocol("ami").split(rows).folds:
+        probes = [rows[index] for index in fold.probes]
+        with TemporaryDirectory() as folder, Workspace(folder) as workspace:
+            workspace.gallery.enroll(rows[index] for index in fold.gallery)
+            found = workspace.gallery.search_files([x.image for x in probes], method="hog-lda")
+            for probe, (_, result) in zip(probes, found, strict=True):
+                best = [] if isinstance(result, Exception) else result.ranking.candidates[:1]
+                hits.append([candidate.subject for candidate in best] == [probe.subject])
+        asked += probes
+    show_share("AMI, hog-lda through enrolment and search", 96.1, hits, is_even(asked))
+
+
 def unseen_london(matcher: Matcher, data: Path) -> None:
     """Print the rows of London's held-out people, searched for among everyone's profiles."""
     london = read_set(data, "london")
@@ -131,6 +149,7 @@ def main(data: Path) -> None:
     """Print the table."""
     for rows in (web_photos, one_sitting, unseen_london, template_time):
         rows(load_matcher(), data)
+    hog_lda(data)
 
 
 if __name__ == "__main__":
