@@ -14,7 +14,7 @@ from earlab.core.sample import Sample
 from earlab.training.render.camera import Camera, ear_in_view, photograph
 from earlab.training.render.light import Light, random_light
 from earlab.training.render.mesh import HeadMesh
-from earlab.training.render.person import Person, make_person
+from earlab.training.render.person import RenderedPerson, make_person
 from earlab.workspace.formats.manifest import write_manifest
 
 FOLDER = Path(__file__).parent
@@ -28,7 +28,9 @@ BYSTANDER_SEED, STRANGERS = FIRST_SEED + 100, 14  # With the gallery, enough for
 PROBE_YAWS = {3: 78, 7: 80, 10: -78, 14: 96, 18: -80, 22: 74, PEOPLE + 1: 82}
 
 
-def portrait(person: Person, yaw: float, path: Path, subject: str, seed: list[int]) -> Sample:
+def portrait(
+    person: RenderedPerson, yaw: float, path: Path, subject: str, seed: list[int]
+) -> Sample:
     """Write one studio picture, and return its label."""
     rng = np.random.default_rng(seed)
     pose = yaw + rng.normal(0, 2), rng.normal(2, 3), rng.normal(0, 3)
@@ -51,7 +53,7 @@ def corridor_wall() -> Image:
     return cv2.GaussianBlur(wall, (0, 0), 5)
 
 
-def corridor_frames(person: Person, count: int = 48) -> Iterator[Image]:
+def corridor_frames(person: RenderedPerson, count: int = 48) -> Iterator[Image]:
     """Yield a walk past a door camera, blurred while the head turns."""
     rng, wall = np.random.default_rng(FIRST_SEED), corridor_wall()
     for t in np.linspace(0, 1, count):
@@ -63,7 +65,9 @@ def corridor_frames(person: Person, count: int = 48) -> Iterator[Image]:
         yield (frame + rng.normal(0, 2, (*frame.shape[:2], 1))).clip(0, 255).astype(np.uint8)
 
 
-def passing_frames(person: Person, bystander: Person, count: int = 48) -> Iterator[Image]:
+def passing_frames(
+    person: RenderedPerson, bystander: RenderedPerson, count: int = 48
+) -> Iterator[Image]:
     """Yield another walk in the evening, while somebody else leaves the other way."""
     rng, wall = np.random.default_rng(BYSTANDER_SEED), corridor_wall()
     for t in np.linspace(0, 1, count):

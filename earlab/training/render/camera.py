@@ -10,7 +10,7 @@ import numpy as np
 from earlab.core.arrays import Array, Image, Points, unit
 from earlab.core.geometry import Ear, Side, ellipse_of_outline
 from earlab.training.render.light import Light, reached
-from earlab.training.render.person import Person, linear
+from earlab.training.render.person import RenderedPerson, linear
 from earlab.training.render.raster import FAR, draw_strands, draw_triangles, in_front
 
 _SUPERSAMPLE = 2
@@ -53,20 +53,20 @@ class Render(NamedTuple):
     visible: Array
 
 
-def ear_vertices(person: Person, side: Side) -> Array:
+def ear_vertices(person: RenderedPerson, side: Side) -> Array:
     """Return the indices of one ear's vertices."""
     outward = person.mesh.rest[:, 0] * (1 if side == "left" else -1)
     return np.flatnonzero((person.mesh.ear > 0.9) & (outward > 0))
 
 
-def ear_in_view(person: Person, view: Camera) -> Ear:
+def ear_in_view(person: RenderedPerson, view: Camera) -> Ear:
     """Return the exact ellipse of the ear nearer the camera."""
     side: Side = "left" if math.sin(math.radians(view.yaw)) > 0 else "right"
     outline = view.project(person.points[ear_vertices(person, side)])[:, :2]
     return Ear(*ellipse_of_outline(outline, view.roll).values(), side)
 
 
-def photograph(person: Person, view: Camera, light: Light, backdrop: Image) -> Render:
+def photograph(person: RenderedPerson, view: Camera, light: Light, backdrop: Image) -> Render:
     """Draw the person over an RGB `backdrop`, which also sets the picture's size."""
     height, width = backdrop.shape[:2]
     size = width * _SUPERSAMPLE, height * _SUPERSAMPLE
@@ -89,7 +89,7 @@ def photograph(person: Person, view: Camera, light: Light, backdrop: Image) -> R
     return Render(image, seen[:, :2] / _SUPERSAMPLE, in_front(seen, depth, 1) > 0.5)
 
 
-def _shade_skin(person: Person, light: Light, key: Array, halfway: Array) -> Array:
+def _shade_skin(person: RenderedPerson, light: Light, key: Array, halfway: Array) -> Array:
     mesh, normals, open_sky = person.mesh, person.normals, person.openness
     lit = mesh.average @ reached(person.points, normals, mesh.triangles, key, 2)
     direct = light.key * lit * (normals @ key).clip(0)
@@ -105,7 +105,7 @@ def _shade_skin(person: Person, light: Light, key: Array, halfway: Array) -> Arr
     return np.asarray(colours, np.float32)
 
 
-def _shade_hair(person: Person, light: Light, key: Array, halfway: Array) -> Array:
+def _shade_hair(person: RenderedPerson, light: Light, key: Array, halfway: Array) -> Array:
     joints = person.hair.joints
     outward = unit(joints - np.array([0, 7.4, 0.5], np.float32))
     along = unit(np.gradient(joints, axis=1))

@@ -20,7 +20,7 @@ _SHIRTS = np.array([(52, 66, 96), (70, 72, 78), (112, 58, 58), (62, 90, 80), (19
 
 
 @dataclass(frozen=True, slots=True)
-class Person:
+class RenderedPerson:
     """Values at each of the mesh's fine vertices, and the hair. Colours are linear RGB."""
 
     mesh: HeadMesh
@@ -33,7 +33,9 @@ class Person:
     hair_colour: Array
 
 
-def make_person(mesh: HeadMesh, seed: int, warp: float = 1.0, strands: int = 40_000) -> Person:
+def make_person(
+    mesh: HeadMesh, seed: int, warp: float = 1.0, strands: int = 40_000
+) -> RenderedPerson:
     """Return the person of this seed. A `warp` of 0.7 gives mild ears, and 1.2 striking ones."""
     rng = np.random.default_rng(seed)
     ancestry, male = rng.dirichlet((0.3, 0.3, 0.4)), rng.random() < 0.55
@@ -58,7 +60,7 @@ def make_person(mesh: HeadMesh, seed: int, warp: float = 1.0, strands: int = 40_
     length = rng.uniform(0.12, 0.45) if male else rng.uniform(0.5, 0.9)
     hair = grow_hair(mesh, points, normals, rng, length, strands)
     open_sky = mesh.average @ openness(points, normals, mesh.triangles)
-    return Person(mesh, points, normals, colours, gloss, open_sky, hair, hair_colour)
+    return RenderedPerson(mesh, points, normals, colours, gloss, open_sky, hair, hair_colour)
 
 
 def linear(colour: Array) -> Array:

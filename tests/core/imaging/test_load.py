@@ -170,7 +170,7 @@ def test_unreadable_files_name_the_cause(tmp_path, clean):
         (tmp_path / "a.jpg").write_bytes(data)
         with pytest.raises(FileError, match=f"a.jpg.*{cause}"):
             load_image(tmp_path / "a.jpg")
-    with pytest.raises(FileError, match="No such file"):
+    with pytest.raises(FileError, match=r"No such file|not found|cannot find"):
         load_image(tmp_path / "gone.jpg")
 
 

@@ -21,7 +21,8 @@ class MaskPicture:
     def __init__(self, mask: Mask | None, left: int, top: int, width: int, height: int) -> None:
         self.left, self.top = left, top
         self._pixels = np.zeros((height, width, 4), np.uint8)
-        red, green, blue, _ = np.multiply(QColor(PINK).getRgbF(), _OPACITY)
+        ink = QColor(PINK)
+        red, green, blue = (part * _OPACITY for part in (ink.redF(), ink.greenF(), ink.blueF()))
         self._tint = (int(red), int(green), int(blue), _OPACITY)
         if mask:
             self._pixels[mask.to_array(width, height, left, top)] = self._tint

@@ -90,7 +90,8 @@ class PointsTool(Layer):
     def drag(self, pointer: Pointer) -> None:
         if self._drag:
             hidden = pointer.modifiers & Qt.KeyboardModifier.ShiftModifier
-            self.points[self._drag[0]] = Point(*pointer.at.tolist(), visible=not hidden)
+            x, y = pointer.at.tolist()
+            self.points[self._drag[0]] = Point(x, y, visible=not hidden)
             self.canvas.update()
 
     def release(self, pointer: Pointer) -> None:
