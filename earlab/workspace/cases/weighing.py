@@ -76,8 +76,8 @@ def compare(
     >>> from earlab.core.files import shipped
     >>> folder = shipped("sample_data") / "gallery" / "R03"
     >>> result = compare(folder / "R03-left-turned.jpg", [folder / "R03-left.jpg"])
-    >>> result.log10_lr > 0, [used.ear.side for used in result.ears]
-    (True, ['left', 'left'])
+    >>> result.withheld, [used.ear.side for used in result.ears]
+    (None, ['left', 'left'])
     """
     first, second = _as_samples(questioned), _as_samples(reference)
     check_set_sizes(len(first), len(second))
