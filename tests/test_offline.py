@@ -59,7 +59,7 @@ MEANT = re.compile(
     r"work/(people/.*|results/.*|report\.pdf|lab/(earlab\.sqlite|cases/1/\w+\.\w+|index/[\w.-]+))"
     r"|home/earlab/window\.ini"
     # Lists of the system's fonts.
-    r"|home/\.cache/fontconfig/.*|home/(\.cache/|\.)matplotlib/fontlist-.*\.json"
+    r"|home/\.cache/fontconfig/.*|home/(\.cache/|\.)?matplotlib/fontlist-.*\.json"
 )
 
 

@@ -13,7 +13,8 @@ from earlab.workspace.migrations import FORMAT
 
 @pytest.fixture
 def workspace(tmp_path):
-    with Workspace(tmp_path / "work #1? 100% é") as made:
+    name = "work #1 100% é" if sys.platform == "win32" else "work #1? 100% é"
+    with Workspace(tmp_path / name) as made:
         yield made
 
 

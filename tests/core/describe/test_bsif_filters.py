@@ -60,7 +60,7 @@ def test_other_files_are_refused_by_name(tmp_path):
         "even.npz": "must be odd",
         "objects.npz": "not a .npz or .mat",
         "huge.npz": "over the limit",
-        "absent.npz": "No such file|not found|cannot find",
+        "absent.npz": "(No such file|not found|cannot find)",
     }
     for name, cause in causes.items():
         with pytest.raises(FileError, match=f"{name}.*{cause}"):

@@ -110,11 +110,12 @@ def test_images_are_named_from_the_manifests_folder(tmp_path):
 @example("x;=1")
 @example("'=1")
 def test_text_is_never_a_formula_and_comes_back(text):
+    root = Path("/").resolve()  # On Windows, it has a drive.
     sample = Sample(
-        Path("/a.jpg"), clean_name(text) or None, attributes={"note": text, "x" + text: "1"}
+        root / "a.jpg", clean_name(text) or None, attributes={"note": text, "x" + text: "1"}
     )
-    written = format_manifest([sample], Path("/"))
-    assert parse_manifest(written, Path("/")) == [sample]
+    written = format_manifest([sample], root)
+    assert parse_manifest(written, root) == [sample]
     for delimiter in ",;":
         for row in csv.reader(io.StringIO(written, newline=""), delimiter=delimiter):
             for cell in row if delimiter == "," else row[1:]:
