@@ -8,6 +8,7 @@ from PySide6.QtGui import QIcon, QPixmap
 from PySide6.QtWidgets import QFormLayout, QListWidget, QListWidgetItem, QSpinBox, QWidget
 
 from earlab.core.geometry import Ear
+from earlab.core.imaging.video import clock
 from earlab.gui.widgets.basic import PlainLabel, button, chooser, column, row, to_qimage, tooltip
 
 if TYPE_CHECKING:
@@ -134,8 +135,6 @@ class TrackPanel(QWidget):
         self.best.setCurrentRow(0)
 
     def _list_views(self) -> None:
-        from earlab.core.imaging.video import clock
-
         reference = self._reference if self.ranking.currentData() else None
         self.views = self.track.ranked(reference)[:_LISTED] if self.track else []
         with QSignalBlocker(self.best):
