@@ -25,7 +25,9 @@ class Cluster:
         try:
             from distributed import Client
         except ImportError as error:
-            raise EarLabError("a cluster needs Dask: install EarLab with its cluster extra") from error
+            raise EarLabError(
+                "a cluster needs Dask: install EarLab with its cluster extra"
+            ) from error
         try:
             self._client = Client(address, timeout=CONNECT_S, set_as_default=False)
         except (OSError, ValueError) as error:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
@@ -37,7 +36,7 @@ class AppState(QObject):
     marked : list of int
         The ids of all the rows that are selected in the list.
     open_page : callable
-        Brings the page of that name to the front, and returns it.
+        Brings the page of that name to the front.
     """
 
     workspace_closing = Signal()
@@ -53,7 +52,7 @@ class AppState(QObject):
     gallery_changed = Signal()
     models_changed = Signal()
 
-    def __init__(self, workspace: Workspace, open_page: Callable[[str], Any]) -> None:
+    def __init__(self, workspace: Workspace, open_page: Callable[[str], object]) -> None:
         super().__init__()
         self.workspace, self.open_page = workspace, open_page
         self.messages = Messages()

@@ -92,7 +92,7 @@ class Story(NamedTuple):
                 return "A second cascade slides landmarks along rays, to the ear's edge."
             case StoryStep.MASK:
                 share = "" if self.ear.covered is None else f" ({self.ear.covered:.0%} of the ear)"
-                return f"Pink is hidden, or outside the photo{share}. It counts in no score."
+                return f"Pink is hidden, or outside the photo{share}. The matcher ignores it."
         return self._result(proposal_dice)
 
     def _result(self, proposal_dice: float) -> str:

@@ -27,7 +27,7 @@ Pixel = tuple[int, int]
 """``(x, y)`` in a map."""
 
 _CLICK_PX = 4  # A press that moves further than this pans.
-_BLANK = 128
+_BLANK, _MOST_OUTSIDE = 128, 0.05
 _DIFFERENT = np.array([213, 94, 0], np.uint8)
 
 
@@ -55,6 +55,24 @@ class ShownRegion(NamedTuple):
     def prepared(self) -> "ShownRegion":
         """Return it as the strip layout prepares it."""
         return ShownRegion(prepare(self.pixels), self.outside)
+
+    def in_photo(self, grid: tuple[int, ...]) -> Array:
+        """Say of each window of a ``(rows, cols)`` grid whether it lies in the photo."""
+        if self.outside is None:
+            return np.ones(grid, bool)
+        # A window is two cells across, and overlaps the next by one.
+        size = grid[1] + 1, grid[0] + 1
+        cells = cv2.resize(self.outside.astype(np.float32), size, interpolation=cv2.INTER_AREA)
+        shares = (cells[1:, 1:] + cells[:-1, 1:] + cells[1:, :-1] + cells[:-1, :-1]) / 4
+        seen: Array = shares < _MOST_OUTSIDE
+        return seen
+
+    def histogram(self, codes: CodeMap) -> Array:
+        """Return the counts of a map's codes, but for those outside the photo."""
+        if self.outside is None:
+            return codes.histogram()
+        weights = ~self.outside * (np.float32(1) if codes.weights is None else codes.weights)
+        return np.bincount(codes.codes.ravel(), weights.ravel(), codes.bins)
 
     def blanked(self, picture: Image) -> Image:
         """Return a picture of this region with nothing where there is no photo."""
@@ -198,12 +216,19 @@ class MapTile(ViewTile):
             codes = self.descriptor.code_map(pinned.pixels)
             self._pinned = _PinnedMap(codes, local_histograms(codes))
         difference = None
-        if self.code_map and self._pinned and grey is not None:
+        if self.code_map and self._pinned and grey is not None and region and pinned:
             own = local_histograms(self.code_map)
             self.distances = hellinger_distances(own, self._pinned.histograms)
-            difference = difference_picture(grey, self.distances)
+            for each in (region, pinned):
+                self.distances[~each.in_photo(self.distances.shape)] = np.nan
+            if np.isnan(self.distances).all():
+                self.distances = None
+            else:
+                difference = region.blanked(difference_picture(grey, self.distances))
         self.difference_canvas.set_image(difference, keep_view=True)
-        self.histogram.counts = self.code_map.histogram() if self.code_map else None
+        self.histogram.counts = (
+            region.histogram(self.code_map) if region and self.code_map else None
+        )
         self._draw()
 
     def point_at(self, point: Points | None) -> None:
@@ -218,7 +243,7 @@ class MapTile(ViewTile):
     def _summary(self) -> str:
         if picked := self.histogram.picked:
             return f"{picked[0]}–{picked[-1]}" if len(picked) > 1 else f"only {picked[0]}"
-        return "" if self.distances is None else f"distance {self.distances.mean():.2f}"
+        return "" if self.distances is None else f"distance {np.nanmean(self.distances):.2f}"
 
     def _draw(self) -> None:
         palette = self._palette
@@ -252,8 +277,9 @@ def difference_picture(grey: Image, distances: Array, relative: bool = True) -> 
 
     The tint runs from the least distance to the greatest or, unless `relative`, from 0 to 1.
     """
-    low, high = (float(distances.min()), float(distances.max())) if relative else (0, 1)
-    shares = (distances - low) / max(high - low, 0.05)  # Like ears are not tinted for noise.
+    low, high = (np.nanmin(distances), np.nanmax(distances)) if relative else (0, 1)
+    # Like ears are not tinted for noise, and a NaN is not tinted at all.
+    shares = np.nan_to_num((distances - low) / max(high - low, 0.05))
     tint = cv2.resize(np.float32(0.85) * shares.astype(np.float32) ** 2, grey.shape[::-1])
     under = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
     over = np.broadcast_to(_DIFFERENT, under.shape).copy()

@@ -159,3 +159,15 @@ def test_a_label_on_a_photo_that_has_changed_is_not_used(open_window, settle, tm
     window = open_window("Inspect")
     assert window.app_state.ears.ear.cx == pytest.approx(PROBE.ellipse.cx - 150, abs=10)
     assert "changed after labelling" in window.pages["Inspect"].view.summary.text()
+
+
+def test_what_lies_outside_a_photo_is_neither_counted_nor_compared(window, page, settle):
+    pixels, ear = window.app_state.pixels, window.app_state.ears.ear
+    upper_half = pixels[: round(ear.cy)]
+    window.app_state.send(PinRequest(upper_half, ear, "cut"))
+    settle(window)
+    tile = page.maps.maps["LPQ"]
+    assert np.isnan(tile.distances[-3:]).all() and np.nanmax(tile.distances[:3]) < 0.05
+    window.app_state.ears.correct(type(ear)(0, 300, 60, 30, 0, "left"))
+    settle(window)
+    assert tile.histogram.counts.sum() == pytest.approx(tile.code_map.codes.size / 2, rel=0.03)
