@@ -67,7 +67,7 @@ def test_a_newer_format_is_refused_untouched(workspace, tmp_path):
     ("spoil", "cause"),
     [
         (lambda data: b"", "empty"),
-        (lambda data: data[:1], "empty"),
+        (lambda data: data[:1], "empty|a damaged one"),  # SQLite calls it empty only on Unix.
         (lambda data: data[: len(data) // 2], "damaged or cut short"),
         (lambda data: b"image,subject\n" * 100, "not an EarLab workspace"),
         (lambda data: data[:68] + b"GPKG" + data[72:], "a database, but not"),
