@@ -87,6 +87,8 @@ class ScoreMatrix(Precomputed):
             )
         self._scores = np.where(np.isfinite(given), given, given.T)
         self._scored: Array = np.asarray(np.isfinite(self._scores).any(axis=1))
+        if not self._scored.any():
+            raise EarLabError("there is no score at all")
 
     def score_matrix(
         self,

@@ -154,6 +154,7 @@ def test_files_of_features_and_scores_are_matched_to_images_by_name(tmp_path):
         (read_features, "image,a\n0.png,1", "could mean 40 samples"),
         (read_features, "image,a\nz.png,1", "line 2.*not among"),
         (read_features, "image,a\n1/0.png,1\n1/0.png,2", "on line 2 too"),
+        (read_scores, "probe,reference,score\n", "no score at all"),
         (read_scores, "probe,reference\n", "no column named 'score'"),
         (
             read_scores,
