@@ -64,16 +64,6 @@ class Recipe:
         return prepare(grey) if self.prepared else grey
 
 
-def square_recipe(descriptor: Descriptor) -> Recipe:
-    """Return a descriptor in Pflug and Busch's layout."""
-    return Recipe(descriptor, *descriptor.layout("square"))
-
-
-def strip_recipe(descriptor: Descriptor) -> Recipe:
-    """Return a descriptor in Benzaoui, Hezil and Boukrouche's layout."""
-    return Recipe(descriptor, *descriptor.layout("strip"))
-
-
 def parse_recipe(name: str, paper: Paper | None = None) -> Recipe:
     """Return a named descriptor in one paper's layout: by default, that of its own paper."""
     descriptor = parse_descriptor(name)
