@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -194,7 +195,7 @@ def _write_classes(items: Sequence[Item], writing: Writing) -> bytes:
     return buffer.getvalue()
 
 
-def format_label_map(classes: Sequence[str]) -> str:
+def _format_label_map(classes: Sequence[str]) -> str:
     """Return the list of classes and their colours that CVAT and Datumaro keep with a VOC set."""
     names = ["background", *(" ".join(name.replace(":", " ").split()) for name in classes)]
     rows = (f"{name}:{','.join(map(str, _colour(i)))}::\n" for i, name in enumerate(names))
@@ -209,10 +210,11 @@ def _colour(index: int) -> list[int]:
     ]
 
 
-def _side_files(items: Sequence[Item], writing: Writing) -> dict[str, str]:
+def voc_side_files(task: str, items: Sequence[Item], writing: Writing) -> dict[str, str]:
+    """Return a VOC set's list of classes, and its list of images for a task such as "Main"."""
     return {
-        LABEL_MAP: format_label_map(writing.classes),
-        "ImageSets/Segmentation/default.txt": "".join(f"{item.stem}\n" for item in items),
+        LABEL_MAP: _format_label_map(writing.classes),
+        f"ImageSets/{task}/default.txt": "".join(f"{item.stem}\n" for item in items),
     }
 
 
@@ -231,5 +233,5 @@ CLASS_MASKS = MASKS._replace(
     write=_write_classes,
     carries=frozenset({"mask", "side", "other regions"}),
     inner_folder="SegmentationClass",
-    side_files=_side_files,
+    side_files=partial(voc_side_files, "Segmentation"),
 )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from pathlib import PureWindowsPath
 from xml.etree.ElementTree import Element, SubElement
 
@@ -30,7 +31,7 @@ from earlab.workspace.formats.common.fields import (
 from earlab.workspace.formats.common.json_values import declared_size, numbers
 from earlab.workspace.formats.common.shape import Shape, of_axes, of_box
 from earlab.workspace.formats.common.text import at, decimal, number
-from earlab.workspace.formats.tools.png_masks import LABEL_MAP, format_label_map
+from earlab.workspace.formats.tools.png_masks import voc_side_files
 from earlab.workspace.labels.label import Label
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
@@ -137,13 +138,6 @@ def _whole_pixels(box: Box) -> Box:
     return Box(*map(round, box))
 
 
-def _side_files(items: Sequence[Item], writing: Writing) -> dict[str, str]:
-    return {
-        LABEL_MAP: format_label_map(writing.classes),
-        "ImageSets/Main/default.txt": "".join(f"{item.stem}\n" for item in items),
-    }
-
-
 VOC = Format(
     "Pascal VOC",
     ".xml",
@@ -154,5 +148,5 @@ VOC = Format(
     lambda item: f"{item.stem}.xml",
     parts.is_marked,
     "Annotations",
-    _side_files,
+    partial(voc_side_files, "Main"),
 )
