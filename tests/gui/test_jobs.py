@@ -34,6 +34,19 @@ def test_work_runs_elsewhere_and_reports_in_the_window_thread(app_state, settle)
     assert [thread is threading.main_thread() for thread in threads] == [False, True]
 
 
+def test_a_job_has_ended_only_when_its_thread_has(app_state, settle, monkeypatch):
+    post, alive = app_state.jobs.post, []
+
+    def post_and_linger(call):
+        post(call)
+        threading.Event().wait(0.1)  # As a thread does that loses the processor just then.
+
+    monkeypatch.setattr(app_state.jobs, "post", post_and_linger)
+    job = app_state.jobs.start(lambda _: None, lambda _: alive.append(job.thread.is_alive()))
+    settle(app_state)
+    assert alive == [False]
+
+
 def test_only_the_newest_job_of_a_lane_reports(app_state, settle):
     results = []
     app_state.jobs.start(endless, results.append, lane="a")

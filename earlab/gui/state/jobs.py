@@ -157,6 +157,8 @@ class Jobs(QObject):
         self.changed.emit()
 
     def _end(self, job: Job, call: Callable[[Any], object] | None, outcome: object) -> None:
+        if job.thread:
+            job.thread.join()  # Posting this call was its last act, so it stops at once.
         self.active.remove(job)
         try:
             if call and not job.cancelled:
