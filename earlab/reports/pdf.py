@@ -153,7 +153,10 @@ class Pages:
         self._used = 0
 
     def add(self, *parts: Html, gap: int = _GAP) -> None:
-        """Append a group after a `gap`. Unless it is long, it stays together on one page."""
+        """Append a group after a `gap`. Unless it is long, it stays together on one page.
+
+        Its first part, which is often a title, is never left alone at the foot of a page.
+        """
         document = self._document(text(*parts))
         top, height = self._used + gap if self._used else 0, document.size().height()
         if top + height > HEIGHT and (height < _KEPT_WHOLE * HEIGHT or top > 0.8 * HEIGHT):
@@ -167,6 +170,11 @@ class Pages:
         blank = tag(f"p style='margin: 0; line-height: {round(top) + 1}px'", "\N{NO-BREAK SPACE}")
         document = self._document(text(blank, *parts))
         document.setPageSize(QSizeF(WIDTH, HEIGHT))
+        first_part = self._document(text(blank, parts[0]))
+        if top and parts[1:] and _blocks_on_first_page(document) <= first_part.blockCount():
+            self.new_page()
+            self.add(*parts)
+            return
         for number in range(document.pageCount()):
             if number:
                 self.new_page()
@@ -238,6 +246,17 @@ class Pages:
         document.setHtml(markup)
         document.setTextWidth(WIDTH)
         return document
+
+
+def _blocks_on_first_page(document: QTextDocument) -> int:
+    """Count the paragraphs, with text or a picture, whose first lines lie on the first page."""
+    layout, count = document.documentLayout(), 0
+    for number in range(document.blockCount()):
+        block = document.findBlockByNumber(number)
+        top = layout.blockBoundingRect(block).top()
+        if block.text() and top + block.layout().lineAt(0).y() < HEIGHT:
+            count += 1
+    return count
 
 
 def _row_bottoms(document: QTextDocument) -> list[float]:
