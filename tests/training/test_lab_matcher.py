@@ -48,6 +48,7 @@ def test_an_adapted_matcher_is_tested_on_other_people_and_saves(tmp_path, sample
     assert result.after > 0.5
     result.matcher.save(tmp_path / "ours.npz")
     assert load_matcher(tmp_path / "ours.npz").id == result.matcher.id != load_matcher().id
+    assert load_matcher(tmp_path / "ours.npz").encoder.nuisance.ridges.any()
     with pytest.raises(earlab.EarLabError, match="at least 12 people"):
         lab.train_matcher(samples[:6])
 

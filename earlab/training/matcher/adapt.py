@@ -8,11 +8,11 @@ import numpy as np
 from earlab.core.arrays import Array
 from earlab.core.match.patch.encoder import NetworkView
 from earlab.core.match.patch.matcher import PatchMatcher
-from earlab.core.match.patch.nuisance import NuisanceSubspace, within_class_components
+from earlab.core.match.patch.nuisance import energy, within_class_components
 from earlab.core.parallel import in_threads
 from earlab.core.progress import Progress, Step
 
-CHANGES = 16  # The most patterns that are learnt.
+CHANGES = 32  # The most patterns that are learnt. The middle one is taken out by half.
 
 
 def adapt_patterns(
@@ -26,16 +26,16 @@ def adapt_patterns(
     grids, weights = np.array(described), np.mean([view.weights for view in views], axis=0)
     names, people = np.unique(subjects, return_inverse=True)
     groups = [grids[people == person] for person in range(len(names))]
-    patterns, count = [encoder.nuisance.patterns], min(CHANGES, len(views) - len(names))
+    nuisance, count = encoder.nuisance, min(CHANGES, len(views) - len(names))
     # Features that no pattern touches are a new network's, and get patterns of their own.
-    touched = encoder.nuisance.patterns.any(axis=(0, 1))
+    touched = nuisance.patterns.any(axis=(0, 1))
     for block in (touched, ~touched):
         if block.any():
             own = [group[..., block] for group in groups]
-            patterns.append(np.zeros((1 + count, *grids.shape[1:]), np.float32))
-            patterns[-1][0][:, block] = grids.mean(axis=0)[:, block]
-            patterns[-1][1:, :, block] = within_class_components(own, weights, count)
-    nuisance = NuisanceSubspace(np.concatenate(patterns))
+            changes = np.zeros((count, *grids.shape[1:]), np.float32)
+            changes[..., block] = within_class_components(own, weights, count)
+            nuisance = nuisance.extended(grids.mean(axis=0, keepdims=True) * block)
+            nuisance = nuisance.extended(changes, ridge=energy(changes[count // 2], weights))
     vectors = [
         matcher.vector(nuisance.remove(cells, view.weights), view.weights)
         for cells, view in zip(grids, views, strict=True)

@@ -24,7 +24,7 @@ from earlab.training.warm_start import warm_start
 STEPS_FOR_EACH_IMAGE, MOST_STEPS = 0.2, 1200
 RATE = 5e-4  # At four times this, the network loses more than it learns.
 PARTNER_SHARE = 0.3  # An image is paired only with this share of its person's: the most alike.
-SHARED_GAIN = 0.8  # Of each of the two patch networks, which now share one's weight.
+OLD_GAIN, NEW_GAIN = 0.75, 1.15  # Of the two patch networks, beside that of the one before.
 
 
 def best_device() -> str:
@@ -95,7 +95,8 @@ def _with_copy(matcher: PatchMatcher, network: Network) -> PatchMatcher:
         return np.concatenate([array, array[..., -depth:]], axis=-1)
 
     gains = repeated(matcher.gains)
-    gains[-2 * depth :] *= SHARED_GAIN
+    gains[-2 * depth : -depth] *= OLD_GAIN
+    gains[-depth:] *= NEW_GAIN
     # The shortlist's vector does not read the new features.
     length = matcher.projection.shape[1]
     weights = padded(matcher.projection[:-1].T.reshape(length, -1, len(matcher.gains)))
@@ -103,7 +104,7 @@ def _with_copy(matcher: PatchMatcher, network: Network) -> PatchMatcher:
     encoder = replace(
         encoder,
         networks=(*encoder.networks, network),
-        nuisance=NuisanceSubspace(padded(encoder.nuisance.patterns)),
+        nuisance=NuisanceSubspace(padded(encoder.nuisance.patterns), encoder.nuisance.ridges),
         framing=None if encoder.framing is None else padded(encoder.framing),
     )
     return PatchMatcher(encoder, gains, projection, repeated(matcher.cohort))

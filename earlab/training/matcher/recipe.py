@@ -48,8 +48,7 @@ def retrain_matcher(sources: Sources, progress: Progress) -> PatchMatcher:
         aligner=learn_aligner(sources, people, progress),
     )
     conditions = condition_patterns(encoder, people, sources.scaled(240), progress)
-    nuisance = NuisanceSubspace(np.concatenate([encoder.nuisance.patterns, conditions]))
-    encoder = replace(encoder, nuisance=nuisance)
+    encoder = replace(encoder, nuisance=encoder.nuisance.extended(conditions))
     return PatchMatcher.from_arrays(replace(matcher, encoder=encoder).arrays())
 
 
@@ -131,7 +130,7 @@ def assemble(
     encoder = CellEncoder(SETTINGS, networks, NuisanceSubspace(np.concatenate(patterns)), framing)
 
     # The cohort and the vector serve ears and strips alike, so both kinds of pattern are removed.
-    nuisance = NuisanceSubspace(np.concatenate([*patterns, framing]))
+    nuisance = encoder.nuisance.extended(framing)
     particular = partial(nuisance.remove_all, weights=CELL_WEIGHTS)
     depths = [transformer.DEPTH, *[patch_cnn.DEPTH] * patch_cnn.PARTS]
     gains = np.repeat(GAINS, depths).astype(np.float32)

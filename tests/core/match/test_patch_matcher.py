@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, Ridge
 
 import earlab
 from earlab.core.files import shipped
@@ -53,6 +53,17 @@ def test_a_score_is_symmetric_and_ignores_the_rest_of_the_gallery(samples):
     matcher, (probe, *others) = load_matcher(), map(template_of, samples[:6])
     together = matcher.scores(probe, others)
     assert together == pytest.approx([matcher.scores(t, [probe])[0] for t in others], abs=1e-4)
+
+
+def test_weak_patterns_are_removed_in_part_by_ridge_regression():
+    rng = np.random.default_rng(0)
+    patterns, features = rng.normal(size=(3, 10, 4)), rng.normal(size=(10, 4))
+    weights = rng.choice([0, 0.3, 1], 10)
+    fit = Ridge(alpha=7, fit_intercept=False)
+    fit.fit(rows := patterns.reshape(3, -1).T, features.ravel(), weights.repeat(4))
+    expected = features - fit.predict(rows).reshape(10, 4)
+    nuisance = NuisanceSubspace(patterns[:0]).extended(patterns, ridge=7)
+    assert nuisance.remove(features, weights) == pytest.approx(expected, abs=1e-5)
 
 
 def test_usual_patterns_are_removed_by_weighted_least_squares():

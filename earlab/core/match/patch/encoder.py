@@ -121,6 +121,7 @@ class CellEncoder:
             "networks": np.array(len(graphs), np.int32),
             **{f"network{number}": graph for number, graph in enumerate(graphs)},
             "usual": self.nuisance.patterns.astype(np.float16),
+            **({"ridges": self.nuisance.ridges} if self.nuisance.ridges.any() else {}),
             **({} if self.framing is None else {"framing": self.framing.astype(np.float16)}),
             **({"aligner": np.frombuffer(self.aligner.onnx, np.uint8)} if self.aligner else {}),
             **(self.assessor.arrays() if self.assessor else {}),
@@ -136,10 +137,13 @@ class CellEncoder:
             stored = checked(arrays, name, None, settings.region.cell_count, depth)
             return stored.astype(np.float16).astype(np.float32)
 
+        usual, ridges = patterns("usual"), None
+        if "ridges" in arrays:
+            ridges = checked(arrays, "ridges", len(usual)).clip(0)
         return cls(
             settings,
             tuple(Network(arrays[f"network{n}"].tobytes()) for n in range(int(arrays["networks"]))),
-            NuisanceSubspace(patterns("usual")),
+            NuisanceSubspace(usual, ridges),
             patterns("framing") if "framing" in arrays else None,
             Assessor.from_arrays(arrays) if "assessor" in arrays else None,
             Network(arrays["aligner"].tobytes()) if "aligner" in arrays else None,
@@ -149,7 +153,7 @@ class CellEncoder:
     def _nuisance_with_framing(self) -> NuisanceSubspace:
         if self.framing is None:
             return self.nuisance
-        return NuisanceSubspace(np.concatenate([self.nuisance.patterns, self.framing]))
+        return self.nuisance.extended(self.framing)
 
     def _cut(
         self, image: Image, ear: Ear | None, painted: Image | None, alignment: Array | None
