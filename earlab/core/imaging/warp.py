@@ -32,6 +32,9 @@ def fit_within(image: Image, longest: int) -> Image:
 
 def inside(image: Image, to_image: Array, width: int, height: int) -> Array:
     """Return, as ``[row, col]`` booleans, which pixels of a `resample` lie within the image."""
+    corners = transform_points(to_image[:2], Box(0, 0, width, height).corners())
+    if corners.min() >= 0 and (corners <= image.shape[1::-1]).all():
+        return np.ones((height, width), bool)
     across, down = np.arange(width) + 0.5, np.arange(height)[:, None] + 0.5
     x, y = (row[0] * across + row[1] * down + row[2] for row in to_image[:2])
     within: Array = (x >= 0) & (y >= 0) & (x <= image.shape[1]) & (y <= image.shape[0])

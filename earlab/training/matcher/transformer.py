@@ -17,12 +17,23 @@ DEPTH = 64
 _LAYERS, _WIDTH, _HEADS, _PATCH, _AXES = 6, 384, 6, 14, 300
 
 
+class LayerNorm(nn.LayerNorm):
+    """Spelt out in arithmetic, which ONNX Runtime does five times as fast as its own operator."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        centred = x - x.mean(dim=-1, keepdim=True)
+        # With a power in place of the product, ONNX Runtime would put its operator back.
+        variance = (centred * centred).mean(dim=-1, keepdim=True)
+        scaled = centred * torch.rsqrt(variance + self.eps)
+        return scaled * self.weight + self.bias if self.elementwise_affine else scaled
+
+
 class Block(nn.Module):
     """Attention, then a perceptron, as in one published layer."""
 
     def __init__(self, weights: dict[str, Tensor]) -> None:
         super().__init__()
-        self.norm1, self.norm2 = nn.LayerNorm(_WIDTH, 1e-6), nn.LayerNorm(_WIDTH, 1e-6)
+        self.norm1, self.norm2 = LayerNorm(_WIDTH, 1e-6), LayerNorm(_WIDTH, 1e-6)
         self.qkv, self.out = nn.Linear(_WIDTH, 3 * _WIDTH), nn.Linear(_WIDTH, _WIDTH)
         self.up, self.down = nn.Linear(_WIDTH, 4 * _WIDTH), nn.Linear(4 * _WIDTH, _WIDTH)
         state = {}
@@ -64,7 +75,7 @@ class Transformer(nn.Module):
         self.blocks = nn.Sequential(
             *(Block({k.removeprefix(p): v for k, v in weights.items()}) for p in prefixes)
         )
-        self.norm = nn.LayerNorm(_WIDTH, elementwise_affine=False)
+        self.norm = LayerNorm(_WIDTH, elementwise_affine=False)
         weights_of_cells = torch.from_numpy(CELL_WEIGHTS).view(1, -1)
         self.shares = weights_of_cells / weights_of_cells.sum()
         self.requires_grad_(False)

@@ -9,7 +9,7 @@ import numpy as np
 from earlab.core.arrays import Array, Image, Points
 from earlab.core.geometry import Ear, Ellipse, transform_points
 from earlab.core.imaging.load import to_grey
-from earlab.core.imaging.warp import resample, shrink
+from earlab.core.imaging.warp import inside, resample, shrink
 from earlab.core.match.template import Template
 from earlab.core.normalize import region_to_image
 
@@ -74,13 +74,7 @@ class RegionSettings:
 
     def inside_photo(self, image: Image, ear: Ear, alignment: Array | None = None) -> Array:
         """Return which pixels of `cut` lie within the photo."""
-        across, down = (np.arange(side) + 0.5 for side in self.size)
-        to_image = self.to_image(ear, self.size, alignment)
-        inside = np.ones(self.size[::-1], bool)
-        for (a, b, c), limit in zip(to_image, image.shape[1::-1], strict=True):
-            position = a * across + (b * down + c)[:, None]
-            inside &= (position > 0) & (position < limit)
-        return inside
+        return inside(image, self.to_image(ear, self.size, alignment), *self.size)
 
     def network_input(self, pixels: Image, visible: Array) -> Array:
         """Return `pixels` at mean 0 and spread 1 over their visible part, and 0 elsewhere."""
