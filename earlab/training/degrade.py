@@ -91,3 +91,21 @@ def degrade(image: Image, rng: np.random.Generator, smallest: float) -> Image:
     if rng.random() < 0.4:
         image = compress(image, int(rng.integers(20, 90)))
     return cv2.resize(image, (width, height))
+
+
+def from_afar(image: Image, rng: np.random.Generator, scale: float) -> Image:
+    """Return a view as a cheap camera records it at `scale` of its size, enlarged again.
+
+    Blur, noise and compression all come together, at the size of the camera's own pixels.
+    """
+    height, width = image.shape[:2]
+    small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    along, across = rng.uniform(0.3, 1.3) * np.exp(rng.normal(0, 0.2, 2))
+    small = cv2.GaussianBlur(small, (0, 0), along, None, across)
+    noise = rng.standard_normal(small.shape, np.float32) * np.float32(rng.uniform(0, 8))
+    small = cv2.add(small, noise, dtype=cv2.CV_8U)
+    # The blocks of a JPEG fall anywhere on an ear.
+    top, left = rng.integers(0, 16, 2).tolist()
+    shifted = cv2.copyMakeBorder(small, top, 0, left, 0, cv2.BORDER_REPLICATE)
+    saved = compress(shifted, int(rng.integers(14, 75)))[top:, left:]
+    return cv2.resize(saved, (width, height))

@@ -27,14 +27,16 @@ SETTINGS = DetectorSettings(
     strong=0.4,
     weak=0.15,
     most_weak=3,
-    hopeless=-1.0,
+    hopeless=-2.0,
     certain=5.6,
     sure=0.85,
-    reported_again=0.95,
+    reported_again=0.97,
+    stretches=(0.65, 1.25),
     overhang=3.0,
+    second_pass_share=0.8,
 )
 TILT_WEIGHT, SHARE_WEIGHT = -2.5, 1.17
-STRICTNESS = 3.4  # Taken off every ear's log-odds.
+STRICTNESS = 3.0  # Taken off every ear's log-odds.
 # Beside the verifier's estimate of its own error, which suffices only on generated scenes.
 SPREAD_WEIGHT = 1.2
 

@@ -12,7 +12,7 @@ from earlab.core.locate.detector.proposer import propose
 from earlab.core.locate.detector.verifier import crop, verify
 from earlab.core.parallel import in_threads
 from earlab.core.progress import Progress, Step
-from earlab.training.degrade import relight
+from earlab.training.degrade import from_afar, relight
 from earlab.training.locator.scenes import SceneSampler, random_view
 from earlab.training.locator.verifier import MISTAKE_CROP, could_be
 
@@ -70,6 +70,8 @@ def false_alarms(
         half = rng.uniform(12, 40)
         decoy = Ear(x, y, half, 0.6 * half, rng.normal(0, 40), "left")
         image, _ = sampler.occlude(image, decoy, decoy.outline(24), rng, 0.6, 0.6)
+    if rng.random() < 0.15:
+        image = from_afar(image, rng, rng.uniform(0.5, 1))
     if rng.random() < 0.5:
         height, width = rng.permutation([_CLOSE_SCENE, int(rng.integers(36, 110))])
         image = np.ascontiguousarray(image[:height, :width])

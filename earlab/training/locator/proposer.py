@@ -78,7 +78,7 @@ def _scene(sampler: SceneSampler, size: int, rng: np.random.Generator) -> tuple[
         half = rng.uniform(SHORTEST, LONGEST) / 2
         decoy = Ear(x, y, half, 0.6 * half, rng.normal(0, 24), "left")
         image, _ = sampler.occlude(sampler.backdrop(size, rng), decoy, decoy.outline(24), rng)
-        return photograph(image, rng, 0.6), []
+        return photograph(image, rng, 0.6, far=0.15), []
     photo, outline = sampler.pick(rng)
     if kind < 0.8:
         length = math.exp(rng.uniform(math.log(SHORTEST), math.log(LONGEST)))
@@ -90,7 +90,7 @@ def _scene(sampler: SceneSampler, size: int, rng: np.random.Generator) -> tuple[
     to_image = random_view(outline, at, length, angle, rng)
     image, ears, hidden = sampler.scene(photo, outline, to_image, size, rng)
     ears[1:] = [ear for ear in ears[1:] if not _is_hidden(ear, hidden)]
-    image = photograph(image, rng, 0.6)
+    image = photograph(image, rng, float(np.clip(16 / length, 0.4, 0.85)), far=0.18)
     if length > 16 and len(ears) == 1 and rng.random() < 0.3:
         image, _ = crop_tightly(brighten(image), ears[0], rng, BLANK)
     return image, ears

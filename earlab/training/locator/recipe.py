@@ -1,6 +1,7 @@
 """The recipe for the shipped locator, its outliner and its cascade for wide starts."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 import torch
+from torch import Tensor, nn
 
 from earlab.core.arrays import Image
 from earlab.core.geometry import Ear
@@ -67,6 +69,11 @@ ROUNDS: tuple[ProposerRound | VerifierRound, ...] = (
     VerifierRound(1800, 8e-4, 32, false_alarms, 14_000),
     VerifierRound(1400, 5e-4, 32, false_alarms, 12_000),
     VerifierRound(2000, 5e-4, 42, false_alarms, 10_000, hard_ears_in_batch=15),
+    ProposerRound(9000, 2e-3),
+    VerifierRound(4500, 7e-4, 36, false_alarms, 12_000, hard_ears_in_batch=6),
+    VerifierRound(4500, 5e-4, 38, false_alarms, 16_000, hard_ears_in_batch=9),
+    ProposerRound(7000, 1.5e-3),
+    VerifierRound(5000, 4e-4, 38, false_alarms, 12_000, hard_ears_in_batch=7),
 )
 
 
@@ -107,7 +114,10 @@ def make_sampler(sources: Sources, labeller: Network, progress: Progress) -> Sce
 def learn_detector(
     sources: Sources, sampler: SceneSampler, start: Detector, progress: Progress
 ) -> Detector:
-    """Train both networks through the `ROUNDS`, from the weights of an earlier detector."""
+    """Train both networks through the `ROUNDS`, from the weights of an earlier detector.
+
+    Each ends as the mean of its last two rounds' weights, which is steadier than either.
+    """
     torch.manual_seed(0)
     proposer, verifier = Proposer(), Verifier()
     scenes, crops = _examples(sampler)
@@ -122,6 +132,7 @@ def learn_detector(
         )
 
     mistakes: list[Image] = []
+    before_last_round: dict[nn.Module, dict[str, Tensor]] = {}
     for seed, spell in enumerate(ROUNDS):
         train = partial(
             fit,
@@ -132,6 +143,8 @@ def learn_detector(
             muon=True,
             checkpoint=sources.work / f"round-{seed}.safetensors",
         )
+        net = proposer if isinstance(spell, ProposerRound) else verifier
+        before_last_round[net] = deepcopy(net.state_dict())
         if isinstance(spell, ProposerRound):
             train(proposer, partial(proposer_batch, sampler), proposer_loss)
         else:
@@ -145,6 +158,9 @@ def learn_detector(
                 hard=spell.hard_ears_in_batch,
             )
             train(verifier, batch, verifier_loss)
+    for trained, earlier in before_last_round.items():
+        latest = trained.state_dict()
+        trained.load_state_dict({name: (earlier[name] + latest[name]) / 2 for name in latest})
     return exported()
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from earlab.core.arrays import Array, Image, Points
 from earlab.core.geometry import Ear
 from earlab.core.locate.detector.proposer import brighten
-from earlab.training.degrade import any_of, degrade, relight, smooth_noise
+from earlab.training.degrade import any_of, degrade, from_afar, relight, smooth_noise
 from earlab.training.locator.occlusion import Occluder, Props, rotation
 from earlab.training.photos import ConvexOutline, TrainingPhoto
 
@@ -73,6 +73,8 @@ class SceneSampler:
             backdrop = self.backdrop(size, rng)
             if rng.random() < 0.25:
                 backdrop = cv2.convertScaleAbs(backdrop, alpha=rng.uniform(0, 0.3))
+            elif rng.random() < 0.1:
+                backdrop = cv2.convertScaleAbs(backdrop, None, rng.uniform(0, 0.2), 225)
             image = cv2.blendLinear(image, backdrop, opacity, 1 - opacity)
         return image, [outline.seen_through(to_image).ear() for outline in photo.outlines]
 
@@ -119,11 +121,19 @@ def is_edge_on(ear: Ear) -> bool:
     return ear.semi_minor <= 0.36 * ear.semi_major
 
 
-def photograph(image: Image, rng: np.random.Generator, smallest: float) -> Image:
-    """Return the scene as some other camera would have taken it, in some other light."""
+def photograph(image: Image, rng: np.random.Generator, smallest: float, far: float = 0) -> Image:
+    """Return the scene as some other camera would have taken it, in some other light.
+
+    The camera may have as few as `smallest` of the scene's pixels each way. With the chance `far`
+    it is a surveillance camera.
+    """
     image = _strange_light(image, rng) if rng.random() < 0.2 else relight(image, rng)
     if rng.random() < 0.75:  # Most cameras set their exposure.
         image = brighten(image)
+    if rng.random() < 0.15:
+        image = _harsh_tones(image, rng)
+    if rng.random() < far:
+        return from_afar(image, rng, (1.15 * smallest) ** rng.random())
     return degrade(image, rng, smallest)
 
 
@@ -148,6 +158,19 @@ def _retouch_skin(image: Image, rng: np.random.Generator) -> Image:
     else:
         curves = levels ** (rng.uniform(0.5, 0.9) * rng.uniform(0.92, 1.08, 3))
     return cv2.LUT(image, (255 * curves).astype(np.uint8)[None])
+
+
+def _harsh_tones(image: Image, rng: np.random.Generator) -> Image:
+    """Return a scene overexposed until its skin is nearly white, or with its shadows black."""
+    middle = np.median(image[::3, ::3]) / 255
+    levels = np.linspace(0, 1, 256)
+    if rng.random() < 0.55:
+        gain = rng.uniform(1.1, 2.4) / max(middle, 0.15)
+        curve = 1.03 * np.tanh(gain * levels) ** rng.uniform(0.8, 2)
+    else:
+        midpoint = middle + rng.uniform(-0.05, 0.15)
+        curve = 1 / (1 + np.exp(rng.uniform(8, 20) * (midpoint - levels)))
+    return cv2.LUT(image, (255 * curve).clip(0, 255).astype(np.uint8))
 
 
 def _strange_light(image: Image, rng: np.random.Generator) -> Image:

@@ -139,7 +139,10 @@ def _ear_crop(sampler: SceneSampler, rng: np.random.Generator) -> tuple[Image, E
     # Hardships seldom come together here: an ear that nobody could know would teach false alarms.
     is_clear = (inside * hidden).sum() < 0.12 * inside.sum()
     is_cropped = rng.random() < (0.42 if is_clear else 0.12)
-    image = photograph(image, rng, 0.36 if hidden.mean() < 0.03 else 0.55)
+    if hidden.mean() < 0.03:
+        image = photograph(image, rng, 0.36, far=0.3)
+    else:
+        image = photograph(image, rng, 0.55, far=0.08)
     if is_cropped:
         image, outside = crop_tightly(image, ear, rng)
         hidden = np.maximum(hidden, outside)
@@ -202,7 +205,7 @@ def _other_crop(
     image, _ = sampler.occlude(image, decoy, decoy.outline(24), rng, 0.3, 0.15)
     if rng.random() < 0.05:
         image = isolate(image, decoy, rng)
-    image = photograph(image, rng, rng.choice([0.36, 0.55]))
+    image = photograph(image, rng, rng.choice([0.36, 0.55]), far=0.2)
     if rng.random() < 0.35:
         image, _ = crop_tightly(image, decoy, rng)
     return image

@@ -4,6 +4,7 @@ import pytest
 
 import earlab
 from earlab.core.geometry import dice
+from earlab.core.quality import compress
 
 
 def distances(image, ear):
@@ -43,3 +44,16 @@ def test_the_same_surroundings_without_an_ear_give_none(photo, change):
     image, ear = photo
     skin = cv2.GaussianBlur(image, (0, 0), ear.semi_major / 2)
     assert earlab.locate(CHANGES[change](skin, *distances(image, ear)).astype(np.uint8)) == []
+
+
+def test_small_real_ears_are_found_through_blur_noise_and_compression(real_data):
+    rng, found = np.random.default_rng(0), []
+    for sample in earlab.read_manifest(real_data / "ami" / "manifest.csv")[::4]:
+        scale = 12 / sample.ear.semi_major
+        image = earlab.load_image(sample.image)
+        small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        noisy = cv2.GaussianBlur(small, (0, 0), 1) + rng.normal(0, 5, small.shape)
+        ears = earlab.locate(compress(noisy.clip(0, 255).astype(np.uint8), 30))
+        truth = sample.ear.transformed(np.diag([scale, scale, 1]))
+        found.append(any(dice(ear, truth) > 0.5 for ear in ears))
+    assert np.mean(found) > 0.7  # These are only 24 px long.

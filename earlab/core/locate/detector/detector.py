@@ -13,7 +13,7 @@ from earlab.core.geometry import Box, Ear, polygon_dice
 from earlab.core.imaging.warp import fit_within
 from earlab.core.locate.detector.proposer import SHORTEST, propose
 from earlab.core.locate.detector.settings import DetectorSettings
-from earlab.core.locate.detector.verifier import VerifiedEar, verify
+from earlab.core.locate.detector.verifier import verify
 from earlab.core.network import Network
 
 FINEST_SIZE = 3072
@@ -108,7 +108,9 @@ class Detector:
             if before.logit <= hopeless:
                 continue
             after = before if before.logit > certain else next(second)
-            evidence = confidence_evidence(image, guess, before, after)
+            share = self.settings.second_pass_share
+            logit = (1 - share) * before.logit + share * after.logit
+            evidence = confidence_evidence(image, guess, after.ear, logit)
             odds = math.exp(min(30, np.dot(self.settings.confidence_weights, evidence)))
             ear = replace(after.ear, confidence=odds / (1 + odds))
             weighed.append((Detection(ear, guess), evidence))
@@ -155,14 +157,12 @@ class Detector:
         return [ear for ear, _ in found if ear.confidence >= self.settings.sure]
 
 
-def confidence_evidence(
-    image: Image, guess: Ear, before: VerifiedEar, after: VerifiedEar
-) -> list[float]:
+def confidence_evidence(image: Image, guess: Ear, ear: Ear, logit: float) -> list[float]:
     """Return what speaks for or against an ear, in the order of the confidence weights."""
-    ear, strength = after.ear, min(0.99, guess.confidence)
+    strength = min(0.99, guess.confidence)
     share = 2 * ear.semi_major / max(image.shape[:2])
     return [
-        (before.logit + after.logit) / 2,
+        logit,
         math.log(strength / (1 - strength)),
         min(1, max(0, abs(ear.angle) - 45) / 45),  # Few heads are tilted so far.
         math.log(min(0.5, max(0.15, share))),  # Close-ups leave less doubt.

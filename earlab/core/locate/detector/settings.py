@@ -37,6 +37,9 @@ class DetectorSettings:
         The changes of width that are tried when nothing is found.
     overhang : float
         How far outside the photo a guess's centre may lie, in pixels of its level.
+    second_pass_share : float
+        How much of the verifier's evidence comes from its second pass, in which it sees the ear
+        better framed than in its first.
     """
 
     confidence_weights: tuple[float, ...] = (1.24, 1.13, -2.5, 1.17, -0.3)
@@ -52,6 +55,7 @@ class DetectorSettings:
     reported_again: float = 0.9
     stretches: tuple[float, ...] = (0.8, 1.25)
     overhang: float = 0.0
+    second_pass_share: float = 0.5
 
     def __post_init__(self) -> None:
         is_sound = (
@@ -68,6 +72,7 @@ class DetectorSettings:
             and len(self.stretches) <= 8
             and all(0.6 <= stretch <= 2 for stretch in self.stretches)
             and 0 <= self.overhang <= 8
+            and 0 <= self.second_pass_share <= 1
         )
         if not is_sound:
             raise EarLabError("is damaged: its detector's settings are out of range")
