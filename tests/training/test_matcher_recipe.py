@@ -8,6 +8,7 @@ from earlab.core.files import shipped
 from earlab.core.imaging.load import load_image
 from earlab.core.match import load_matcher, shipped_matcher
 from earlab.core.match.patch.patches import Grids, PatchSearch
+from earlab.core.match.patch.region import RegionSettings
 from earlab.core.match.registry import EARLIER_MATCHERS
 from earlab.training.matcher.design import CELL_WEIGHTS, GAINS, REGION, SETTINGS
 from earlab.training.matcher.shipping import bytes_beside
@@ -53,6 +54,21 @@ def test_training_scores_patches_as_the_matcher_does(torch, search):
     ears = torch.from_numpy(cells / np.float32(127)).flatten(2, 3)
     found = PatchLoss(search, 1, 1).best_patches(*ears).view(12, 8).numpy()
     assert found[CELL_WEIGHTS > 0] == pytest.approx(expected[CELL_WEIGHTS > 0], abs=1e-4)
+
+
+def test_the_aligners_tuning_cuts_an_ear_out_as_the_matcher_does(torch):
+    from earlab.training.matcher import aligner, aligner_tuning
+
+    sample = read_manifest(shipped("sample_data") / "manifest.csv")[0]
+    image, placement = load_image(sample.image), np.float32([[1.1, 0.1, -0.1], [0, 0.9, 0.05]])
+    wide = RegionSettings((224, 336), margin=aligner.ZOOM_OUT * REGION.margin).cut(
+        image, sample.ear
+    )
+    found = aligner_tuning._cut(
+        torch.tensor(wide[None, None]).float(), torch.tensor(placement[None]), REGION.size
+    )
+    expected = REGION.network_input(REGION.cut(image, sample.ear, placement), REGION.vignette)
+    assert np.abs(found.numpy() - expected).mean() < 0.03
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")

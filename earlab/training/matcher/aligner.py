@@ -21,10 +21,10 @@ from earlab.training.matcher.pairs import PairSampler
 from earlab.training.matcher.views import WHOLE_EAR, SharedWarp, photograph_wide
 from earlab.training.networks import convolution, run
 
-_INPUT = RegionSettings((48, 72), margin=REGION.margin)
-_ZOOM_OUT = 1.3  # Room to misplace a photo in.
-_MISPLACEMENT = np.array([[0.07, 0.13, 0.08], [0.07, 0.05, 0.05]])  # Spreads, in the ear's frame.
-_UNIT = 0.05  # About the size of a correction.
+INPUT = RegionSettings((48, 72), margin=REGION.margin)
+ZOOM_OUT = 1.3  # Room to misplace a photo in.
+MISPLACEMENT = np.array([[0.07, 0.13, 0.08], [0.07, 0.05, 0.05]])  # Spreads, in the ear's frame.
+UNIT = 0.05  # About the size of a correction.
 _ANCHOR = 0.4  # The weight of the labelled ellipse, beside that of agreement within a pair.
 _PAIRS_IN_BATCH = 32
 
@@ -48,7 +48,7 @@ class Aligner(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         change: Tensor = self.layers(pixels).float().reshape(-1, 2, 3)
-        return _UNIT * change
+        return UNIT * change
 
 
 def photograph_pair(people: PairSampler, rng: np.random.Generator) -> list[Image]:
@@ -60,7 +60,7 @@ def photograph_pair(people: PairSampler, rng: np.random.Generator) -> list[Image
     for _ in range(2):
         other = any_of(any_of(people.real, rng).views, rng)
         shown = ear.among(other, rng) if rng.random() < 0.5 else ear
-        photos.append(photograph_wide(shown, shape, _ZOOM_OUT, rng.random() < 0.35, rng))
+        photos.append(photograph_wide(shown, shape, ZOOM_OUT, rng.random() < 0.35, rng))
     return photos
 
 
@@ -69,7 +69,7 @@ def batch(pairs: Sequence[Sequence[Image]], rng: np.random.Generator) -> tuple[A
     regions, misplacements = [], []
     for _ in range(_PAIRS_IN_BATCH):
         for photo in any_of(pairs, rng):
-            error = _MISPLACEMENT * rng.standard_normal((2, 3)) * rng.uniform(0.5, 1.3)
+            error = MISPLACEMENT * rng.standard_normal((2, 3)) * rng.uniform(0.5, 1.3)
             misplacements.append(np.eye(2, 3) + error)
             regions.append(_misplaced(photo, misplacements[-1], rng))
     return np.array(regions)[:, None], np.array(misplacements, np.float32)
@@ -77,23 +77,26 @@ def batch(pairs: Sequence[Sequence[Image]], rng: np.random.Generator) -> tuple[A
 
 def loss(net: nn.Module, regions: Tensor, misplacements: Tensor) -> Tensor:
     """Return how far a pair's corrected frames are from each other, and from the labelled one."""
-    corrected = misplacements[:, :, :2] @ (torch.eye(2, 3) + run(net, regions))
-    corrected[:, :, 2] += misplacements[:, :, 2]
-    errors = (corrected - torch.eye(2, 3)) / _UNIT
+    errors = (corrected(misplacements, run(net, regions)) - torch.eye(2, 3)) / UNIT
     from_label = smooth_l1_loss(errors, torch.zeros_like(errors))
     return smooth_l1_loss(errors[::2], errors[1::2]) + _ANCHOR * from_label
 
 
+def corrected(placements: Tensor, changes: Tensor) -> Tensor:
+    """Return regions' maps to their ears' frames, ``[region, 2, 3]``, after these changes."""
+    maps = placements[:, :, :2] @ (torch.eye(2, 3) + changes)
+    maps[:, :, 2] += placements[:, :, 2]
+    return maps
+
+
 def _misplaced(photo: Image, misplacement: Array, rng: np.random.Generator) -> Array:
     """Return the network's input from a wide photo, now and then cut by a photo's edge."""
-    to_frame = _pixels_to_frame(_INPUT.size, REGION.margin)
-    to_photo = np.linalg.inv(_pixels_to_frame(photo.shape[::-1], _ZOOM_OUT * REGION.margin))
+    to_frame = _pixels_to_frame(INPUT.size, REGION.margin)
+    to_photo = np.linalg.inv(_pixels_to_frame(photo.shape[::-1], ZOOM_OUT * REGION.margin))
     matrix = (to_photo @ np.vstack([misplacement, [0, 0, 1]]) @ to_frame)[:2]
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    pixels = cv2.warpAffine(
-        photo, matrix, _INPUT.size, flags=flags, borderMode=cv2.BORDER_REPLICATE
-    )
-    visible, (width, height) = _INPUT.vignette.copy(), _INPUT.size
+    pixels = cv2.warpAffine(photo, matrix, INPUT.size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    visible, (width, height) = INPUT.vignette.copy(), INPUT.size
     if rng.random() < 0.15:
         visible[:, int(width * rng.uniform(0.5, 1)) :] = 0
     if rng.random() < 0.06:

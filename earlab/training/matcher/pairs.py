@@ -102,7 +102,7 @@ class PairSampler:
         """Return a network's input for a new photo of an ear."""
         if rng.random() < 0.5:
             ear = ear.among(any_of(any_of(self.real, rng).views, rng), rng)
-        visible = _vignette(size).copy()
+        visible = vignette(size).copy()
         if shape.is_strip or rng.random() < 0.03:  # As when the whole image is the ear.
             visible.fill(1)
         if rng.random() < 0.04:  # As when a part is painted over.
@@ -130,7 +130,7 @@ class LabSampler:
 
     def batch(self, size: tuple[int, int], rng: np.random.Generator) -> tuple[Array]:
         """Return a first view of each of some people, and then a second view of each."""
-        visible = np.ones(size[::-1], np.float32) if self.whole else _vignette(size)
+        visible = np.ones(size[::-1], np.float32) if self.whole else vignette(size)
         pairs = []
         for number in rng.permutation(len(self.people))[: REAL + RENDERED]:
             shape = SharedWarp.random(rng, 0.06, AS_FRAMED if self.whole else WHOLE_EAR)
@@ -154,5 +154,6 @@ def _sharp(ear: Cutout, shape: SharedWarp) -> Array:
 
 
 @cache
-def _vignette(size: tuple[int, int]) -> Array:
+def vignette(size: tuple[int, int]) -> Array:
+    """Return the region's vignette at another size."""
     return cv2.resize(REGION.vignette, size, interpolation=cv2.INTER_AREA)

@@ -19,7 +19,7 @@ from earlab.core.network import Network
 from earlab.core.parallel import in_threads
 from earlab.core.progress import Progress, Step
 from earlab.training.export import export_convolutional, export_transformer
-from earlab.training.matcher import aligner, patch_cnn, transformer
+from earlab.training.matcher import aligner, aligner_tuning, patch_cnn, transformer
 from earlab.training.matcher.adapt import within_whitening
 from earlab.training.matcher.conditions import condition_patterns
 from earlab.training.matcher.design import CELL_WEIGHTS, GAINS, REGION, SETTINGS
@@ -45,7 +45,7 @@ def retrain_matcher(sources: Sources, progress: Progress) -> PatchMatcher:
     encoder = replace(
         matcher.encoder,
         assessor=sources.locator.assessor,
-        aligner=learn_aligner(sources, people, progress),
+        aligner=learn_aligner(sources, people, networks[-1], progress),
     )
     conditions = condition_patterns(encoder, people, sources.scaled(240), progress)
     encoder = replace(encoder, nuisance=encoder.nuisance.extended(conditions))
@@ -92,8 +92,10 @@ def learn_transformer(sources: Sources, people: PairSampler, progress: Progress)
     return Network(export_transformer(net, examples[:1]))
 
 
-def learn_aligner(sources: Sources, people: PairSampler, progress: Progress) -> Network:
-    """Train the aligner from scratch, on photos that are made once and misplaced anew each time."""
+def learn_aligner(
+    sources: Sources, people: PairSampler, patch_network: Network, progress: Progress
+) -> Network:
+    """Train the aligner on photos that are made once and misplaced anew, then through matching."""
     rng, count, pairs = np.random.default_rng(6), sources.scaled(24_000), []
     for done in range(count):
         pairs.append(aligner.photograph_pair(people, rng))
@@ -102,6 +104,10 @@ def learn_aligner(sources: Sources, people: PairSampler, progress: Progress) -> 
     net, batch = aligner.Aligner(), partial(aligner.batch, pairs)
     steps, checkpoint = sources.scaled(5000), sources.work / "aligner.safetensors"
     fit(net, batch, aligner.loss, steps, 5e-3, 7, progress, checkpoint=checkpoint)
+    views = partial(aligner_tuning.batch, people)
+    loss = aligner_tuning.AlignedMatchLoss(patch_network, views(rng))
+    steps, checkpoint = sources.scaled(1000), sources.work / "aligner-tuned.safetensors"
+    fit(net, views, loss, steps, 1e-3, 8, progress, checkpoint=checkpoint)
     examples = np.concatenate([batch(rng)[0] for _ in range(4)])
     return Network(export_convolutional(net, list(examples[:, None]), []))
 

@@ -124,7 +124,7 @@ def test_what_is_painted_over_does_not_count(samples, side):
     assert np.array_equal(clean.patches, dirty.patches)
     shown = matcher.explain(dirty, template_of(sample))
     x, y = (ear.to_image(shown.probe_points) - (ear.cx, ear.cy)).transpose(2, 0, 1)
-    assert np.isnan(shown.agreement[(x < 0) & (y < 0)]).all()
+    assert np.isnan(shown.agreement[(x < -1) & (y < -1)]).all()  # The paint is in whole pixels.
     assert np.nanmedian(shown.agreement[y > 10]) > 0.5
     with pytest.raises(earlab.EarLabError, match="too little"):
         matcher.template(image, ear, np.ones_like(covered))
