@@ -1,7 +1,7 @@
 """The likelihood ratios' figures, with each source left out of the fit in turn.
 
-Half of a source's people are the reference population of the other half, and a withheld ratio
-counts as 1. Nothing is written.
+Half of a source's people are the reference population of the other half, and a ratio that is
+withheld, or has no ear to rest on, counts as 1. Nothing is written.
 """
 
 import random
@@ -49,7 +49,7 @@ _ROWS: dict[str, dict[tuple[int, int], float | str]] = {
     "EarVN": {(1, 1): 0.8, (1, 10): 0.35, (5, 10): 0.15},
 }
 _ENROLLED = {"EarVN": 10, "AMI": 3}
-_MOST_PROBES = 800
+_SPLITS = 6
 
 
 def is_even(subject: str) -> bool:
@@ -62,7 +62,14 @@ def ratios_of(model: ScoreModel, trials: CalibrationTrials) -> Array:
     return np.where(trials.usable, model.log10_lr(trials.scores, trials.conditions), 0)
 
 
-def show_left_out(samples: Sequence[CalibrationSample], trials: TrialSets) -> None:
+def missed_shares(data: Path, samples: Sequence[CalibrationSample], source: str) -> Array:
+    """Return the share of a source's photos that gave no ear: of all, and of the even half's."""
+    photos = [is_even(row.subject or "1") for row in read_set(data, SOURCES[source])]
+    ears = [is_even(sample.subject) for sample in samples if sample.source == source]
+    return 1 - np.array([len(ears) / len(photos), sum(ears) / sum(photos)])
+
+
+def show_left_out(data: Path, samples: Sequence[CalibrationSample], trials: TrialSets) -> None:
     """Print each source's figures under a calibration that was fitted to the other three."""
     even_people = np.array([is_even(x) for x in np.unique([x.subject for x in samples])])
     for source, rows in _ROWS.items():
@@ -71,13 +78,17 @@ def show_left_out(samples: Sequence[CalibrationSample], trials: TrialSets) -> No
         model = fit_model(trials.with_population[~inside])[0]
         ratios = ratios_of(model, tested)
         genuine, even = tested.genuine, even_people[tested.first] & even_people[tested.second]
+        missed = missed_shares(data, samples, source)
         for images, target in rows.items():
             among = (tested.images == images).all(axis=1) & ~tested.degraded
-            whole, half = (
-                cllr(ratios[x & genuine], ratios[x & ~genuine]) for x in (among, among & even)
-            )
+            costs = [cllr(ratios[x & genuine], ratios[x & ~genuine]) for x in (among, among & even)]
+            both_have_ears = (1 - missed ** images[0]) * (1 - missed ** images[1])
+            whole, half = both_have_ears * costs + (1 - both_have_ears)
             withheld = (ratios[among] == 0).mean()
-            figures = f"{whole:.3f} (even {half:.3f}); {withheld:.1%} withheld"
+            figures = (
+                f"{whole:.3f} (even {half:.3f}); with ears {costs[0]:.3f} (even {costs[1]:.3f}), "
+                f"{withheld:.1%} of those withheld"
+            )
             show("{}: Cllr, {} against {}".format(source, *images), target, figures)
             if (source, images) == ("AMI", (1, 5)):
                 _show_rate(
@@ -155,30 +166,35 @@ def show_misfits(samples: Sequence[CalibrationSample], model: ScoreModel) -> Non
         show(f"Population of {source}: withheld; strangers above 100", "", ", ".join(figures))
 
 
-def show_standing_out(samples: Sequence[CalibrationSample]) -> None:
-    """Print how often the right person stands out, and anybody when that person is not enrolled."""
-    matcher = load_matcher()
+def show_standing_out(data: Path, samples: Sequence[CalibrationSample]) -> None:
+    """Print how often the right person stands out, and anybody when that person is not enrolled.
+
+    False alarms are rare, so each source is split into a gallery and probes several times.
+    """
+    matcher, rng = load_matcher(), np.random.default_rng(0)
     for source, count in _ENROLLED.items():
         own = [sample for sample in samples if sample.source == source]
-        _, people = np.unique([sample.subject for sample in own], return_inverse=True)
-        places = np.array([(people[:row] == person).sum() for row, person in enumerate(people)])
-        enrolled = np.flatnonzero(places < count)
-        probes = np.random.default_rng(0).permutation(np.flatnonzero(places >= count))
-        probes = probes[:_MOST_PROBES]
-        first, second = ([own[row].versions[0].template for row in x] for x in (probes, enrolled))
-        scores = matcher.fuse(matcher.score_matrix(first, second), people[enrolled]).values
-        right, alarms = [], []
-        for row, person in zip(scores, people[probes], strict=True):
-            right.append(row.argmax() == person and _stands_out(row))
-            alarms.append(_stands_out(np.delete(row, person)))
-        even, all_probes = np.array([is_even(own[x].subject) for x in probes]), probes >= 0
-        target = "30%" if source == "EarVN" else ""
-        _show_rate(
-            f"{source}: searches that stand out rightly", target, np.array(right), all_probes, even
+        names, people = np.unique([sample.subject for sample in own], return_inverse=True)
+        templates = [sample.versions[0].template for sample in own]
+        alike, searches = matcher.score_matrix(templates, templates), []
+        for _ in range(_SPLITS):
+            shuffled = [rng.permutation(np.flatnonzero(people == x)) for x in range(len(names))]
+            enrolled = np.concatenate([rows[:count] for rows in shuffled])
+            probes = np.concatenate([rows[count:] for rows in shuffled])
+            scores = matcher.fuse(alike[probes][:, enrolled], people[enrolled]).values
+            for row, person in zip(scores, people[probes], strict=True):
+                is_right = row.argmax() == person and _stands_out(row)
+                is_alarm = _stands_out(np.delete(row, person))
+                searches.append((is_right, is_alarm, is_even(names[person])))
+        right, alarms, even = np.array(searches).T
+        whole, half = (1 - missed_shares(data, samples, source)) * (
+            right.mean(),
+            right[even].mean(),
         )
-        _show_rate(
-            f"{source}: the same, for people not enrolled", "1%", np.array(alarms), all_probes, even
-        )
+        figures = f"{whole:.1%} of {len(right):,} (even {half:.1%})"
+        show(f"{source}: searches that stand out rightly", "30%" * (source == "EarVN"), figures)
+        everyone = np.ones_like(even)
+        _show_rate(f"{source}: the same, for people not enrolled", "1%", alarms, everyone, even)
 
 
 def _stands_out(scores: Array) -> bool:
@@ -236,9 +252,9 @@ def main(data: Path) -> None:
     """Print the whole table."""
     samples = describe_sources(data)
     trials = make_trials(samples, load_matcher())
-    show_left_out(samples, trials)
+    show_left_out(data, samples, trials)
     show_misfits(samples, fit_model(trials.with_population)[0])
-    show_standing_out(samples)
+    show_standing_out(data, samples)
     with TemporaryDirectory() as folder, Workspace(folder) as workspace:
         show_shrinking(data, workspace)
         show_time(data, workspace)

@@ -7,7 +7,7 @@ from PySide6.QtGui import QImage
 
 from earlab import __version__
 from earlab.core.likelihood.calibration import Calibration, calibration_id
-from earlab.core.likelihood.model import TEMPER, ScoreModel
+from earlab.core.likelihood.model import KNEE, TEMPER, ScoreModel
 from earlab.core.likelihood.plots import ece_png, tippett_png
 from earlab.core.likelihood.ratios import as_fraction
 from earlab.core.likelihood.sets import CONDITIONS
@@ -17,8 +17,9 @@ from earlab.reports.pdf import WIDTH, Html, Pages, fonts, section, table, tag
 
 _METHOD = (
     "Each person's images were compared with their own from other occasions, and with other "
-    "people's from the same source: one against one, and in sets. Some large ears were also shrunk "
-    "and compressed. The reference population was made of people outside the comparison's fold.",
+    "people's from the same source: one against one, and in sets. Some ears were also shrunk and "
+    "compressed, or cut by the frame. The reference population was made of people outside the "
+    "comparison's fold.",
     "Every ratio below comes from a fit that had neither of its two people. The bounds were then "
     "set on those same ratios, so they are a little optimistic. A withheld ratio counts as 1. "
     "Sources count equally, and so do single images and sets.",
@@ -109,9 +110,9 @@ def _fitted(model: ScoreModel) -> list[Html]:
     )
     formula = (
         f"ln LR = {model.slope:.3g} exp(-d) (score - ({model.centre:.3g}) - {model.midpoint:.3g} "
-        f"exp(-{model.drift:.3g} d)), times {TEMPER} where it is positive. The difficulty d "
-        f"is a weighted sum of the conditions: {weights}. Ratios are kept within bounds, which are "
-        "interpolated between these grades."
+        f"exp(-{model.drift:.3g} d)). Beyond a ratio of {10**KNEE:g}, it rises only {TEMPER} "
+        f"times as fast. The difficulty d is a weighted sum of the conditions: {weights}. Ratios "
+        "are kept within bounds, which are interpolated between these grades."
     )
     grades = (
         (grade.validation.condition, f"{grade.difficulty:.2f}", *map(as_fraction, grade.bounds))

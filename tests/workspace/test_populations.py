@@ -149,12 +149,14 @@ def test_what_an_examiner_finds_wrong_only_weakens_the_ratio(workspace):
     def weigh(**rating):
         return weighing.weigh(workspace, evidence(PROBE, **rating), evidence(R03[0]))
 
-    assert 0 < weigh(occlusion="partial").log10_lr < weigh().log10_lr
+    assert weigh(occlusion="partial").log10_lr / weigh().log10_lr == pytest.approx(0.75)
     assert "heavily occluded" in weigh(occlusion="heavy").withheld
     assert "unsuitable" in weigh(suitability="unsuitable").withheld
     covered = np.zeros(load_image(PROBE.image).shape[:2], np.uint8)
     covered[: round(PROBE.ear.cy) + 10] = 1
-    assert "more than half" in weigh(covered=covered).withheld
+    assert weigh(covered=covered).log10_lr is not None
+    covered[: round(PROBE.ear.cy + 0.3 * PROBE.ear.semi_major)] = 1
+    assert "over 60% of the ear" in weigh(covered=covered).withheld
     with pytest.raises(EarLabError, match="none, partial, heavy"):
         weigh(occlusion="more than half covered")
 

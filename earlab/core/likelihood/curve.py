@@ -15,9 +15,9 @@ PERCENTILES = np.arange(2.5, 100, 5)
 """Those at which the scores of true pairs are kept."""
 
 
-def tempered(log10_lr: Array, temper: float) -> Array:
-    """Scale the log10 ratios that support the same person, and leave the others."""
-    return np.where(log10_lr > 0, temper * log10_lr, log10_lr)
+def tempered(log10_lr: Array, temper: float, knee: float) -> Array:
+    """Scale by `temper` the part of each log10 ratio that lies above the `knee`."""
+    return np.where(log10_lr > knee, knee + temper * (log10_lr - knee), log10_lr)
 
 
 class Curve(NamedTuple):
@@ -26,17 +26,19 @@ class Curve(NamedTuple):
     line: LogisticCalibration
     bounds: tuple[float, float]
     temper: float = 1.0
+    knee: float = 0.0
 
     def log10_lr(self, score: float) -> tuple[float, bool]:
         """Return a score's ratio, and whether the bounds clipped it."""
-        free = float(tempered(self.line.log10_lr(np.array(score)), self.temper))
+        free = float(tempered(self.line.log10_lr(np.array(score)), self.temper, self.knee))
         ratio = min(max(free, self.bounds[0]), self.bounds[1])
         return ratio, ratio != free
 
     def scaled(self, factor: float) -> "Curve":
         """Return the curve whose log ratios are all `factor` times these."""
         line = self.line._replace(slope=self.line.slope * factor, offset=self.line.offset * factor)
-        return Curve(line, (self.bounds[0] * factor, self.bounds[1] * factor), self.temper)
+        bounds = self.bounds[0] * factor, self.bounds[1] * factor
+        return Curve(line, bounds, self.temper, self.knee * factor)
 
 
 @dataclass(frozen=True, slots=True)

@@ -29,6 +29,9 @@ _MOST_GRADES = 5
 _PAIRS_FOR_A_GRADE = 300
 _FITTED_TRIALS = 30_000  # Of each kind. More would change no fitted number that matters.
 _RIDGE = 3e-4  # It also keeps the slope finite where the two kinds do not overlap.
+# Few sources have large sets, and what small sets gain must not be carried on to them in full.
+_FEW_IMAGES_RIDGE = 0.12
+_MOST_DRIFT = 3  # With more, a small change of conditions would move a ratio far.
 _STEEPEST_BOUND = 2.5  # In log10, for a difficulty of 1.
 
 
@@ -88,6 +91,8 @@ def _fit_curve(trials: CalibrationTrials) -> ScoreModel:
     centre, spread = float(strangers.mean()), max(float(strangers.std()), 1e-9)
     scores, signs = (trials.scores - centre) / spread, np.where(trials.genuine, 1.0, -1.0)
     conditions = (trials.conditions - easiest).clip(0)
+    ridges = _RIDGE * np.array([1, 0, 1, *[1] * len(CONDITIONS)])
+    ridges[3 + FEW_IMAGES] = _FEW_IMAGES_RIDGE
 
     def cost(values: Array) -> tuple[float, Array]:
         log_slope, midpoint, drift = values[:3]
@@ -98,12 +103,11 @@ def _fit_curve(trials: CalibrationTrials) -> ScoreModel:
         by_lr = -signs * weights * expit(-signs * ln_lr)
         by_difficulty = by_lr * (drift * midpoint * fading - ln_lr)
         gradient = [by_lr @ ln_lr, -by_lr @ fading, midpoint * by_lr @ (fading * difficulty)]
-        penalised = values * [1, 0, 1, *[1] * len(CONDITIONS)]
-        value = weights @ np.logaddexp(0, -signs * ln_lr) + _RIDGE * penalised @ values
-        return value, np.append(gradient, by_difficulty @ conditions) + 2 * _RIDGE * penalised
+        value = weights @ np.logaddexp(0, -signs * ln_lr) + ridges @ values**2
+        return value, np.append(gradient, by_difficulty @ conditions) + 2 * ridges * values
 
     start = np.array([0, 2, 1, *[0.1] * len(CONDITIONS)])
-    limits = [(-8, 1.5), (0, None), (0, 5), *[(0, 5)] * len(CONDITIONS)]
+    limits = [(-8, 1.5), (0, None), (0, _MOST_DRIFT), *[(0, 5)] * len(CONDITIONS)]
     fitted = minimize(cost, start, jac=True, method="L-BFGS-B", bounds=limits).x
     log_slope, midpoint, drift = fitted[:3].tolist()
     return ScoreModel(

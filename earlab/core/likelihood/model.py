@@ -4,7 +4,7 @@ The conditions are summed, each with its weight, into one *difficulty* ``d``. Th
 
     ln LR = slope * exp(-d) * (score - centre - midpoint * exp(-drift * d))
 
-A positive result is then multiplied by `TEMPER`.
+What a log ratio has beyond the `KNEE` is then multiplied by `TEMPER`.
 The bounds, and the scores of true pairs, are measured at a few grades of difficulty and
 interpolated between them. Single images and sets are graded apart, as one picture of an ear fails
 far more often than several do.
@@ -22,8 +22,8 @@ from earlab.core.likelihood.curve import PERCENTILES, Curve, Validation, tempere
 from earlab.core.likelihood.ratios import LogisticCalibration
 from earlab.core.likelihood.sets import CONDITIONS, FEW_IMAGES
 
-TEMPER = 0.62
-"""Look-alikes are commoner than a straight line allows, so support for one person is reduced."""
+KNEE, TEMPER = 1.0, 0.45
+"""Look-alikes are commoner than a straight line allows, so it bends at this log10 ratio."""
 
 FULL_SET = 4
 """The number of pairs of separate pictures from which only the grades of sets apply."""
@@ -97,7 +97,7 @@ class ScoreModel:
     def unbounded(self, scores: Array, conditions: Array) -> Array:
         """Return log10 ratios before they are clipped."""
         slope, offset = self.line(self.difficulty(conditions))
-        return tempered((slope * scores + offset) / np.log(10), TEMPER)
+        return tempered((slope * scores + offset) / np.log(10), TEMPER, KNEE)
 
     def log10_lr(self, scores: Array, conditions: Array) -> Array:
         """Return many comparisons' ratios, with 0 for those that would be withheld."""
@@ -112,7 +112,7 @@ class ScoreModel:
         if low == high:
             return "comparisons as hard as this one did not pass validation"
         slope, offset = map(float, self.line(self.difficulty(conditions)))
-        return Curve(LogisticCalibration(slope, offset), (low, high), TEMPER)
+        return Curve(LogisticCalibration(slope, offset), (low, high), TEMPER, KNEE)
 
     def grade_at(self, conditions: Array) -> Grade:
         """Return the nearest grade, with its scores interpolated to these very conditions."""

@@ -13,7 +13,7 @@ from earlab.core.quality import appearance, detail_px
 
 LEAST_PX = 20
 NARROWEST = 0.22  # The width of an ellipse over its height.
-LEAST_VISIBLE = 0.5
+LEAST_VISIBLE = 0.4
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -62,7 +62,7 @@ class EarObservation:
         if self.aspect < NARROWEST:
             return "the ear is seen nearly edge on"
         if self.visible < LEAST_VISIBLE:
-            return "more than half of the ear is covered or outside the picture"
+            return f"over {1 - LEAST_VISIBLE:.0%} of the ear is covered or outside the picture"
         return ""
 
 

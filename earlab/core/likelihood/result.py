@@ -226,8 +226,8 @@ class LikelihoodRatio:
             band = read_band(cell)
             return cls(**values, curve=Curve(band.line, band.bounds), validation=band.validation)
         if values.get("curve"):
-            line, (low, high), *temper = values["curve"]
-            values["curve"] = Curve(LogisticCalibration(*line), (low, high), *temper)
+            line, (low, high), *bend = values["curve"]
+            values["curve"] = Curve(LogisticCalibration(*line), (low, high), *bend)
         if values.get("validation"):
             values["validation"] = Validation.from_json(values["validation"])
         for name in ("left_out", "strangers", "true_pairs"):

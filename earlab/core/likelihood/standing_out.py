@@ -19,7 +19,7 @@ RIVALS = 60
 _NEAREST = 15
 # Strangers' scores have a Weibull tail, between a normal one (0.5) and an exponential one (1).
 # This is the value at which the stated rate holds in ``benchmarks.ratios``.
-_TAIL = 0.6
+_TAIL = 0.67
 _SIMULATED = 20_000
 
 

@@ -2,20 +2,18 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import NamedTuple, Self
 
-import cv2
 import numpy as np
 
-from earlab.core.arrays import Array, Image
+from earlab.core.arrays import Array
 from earlab.core.errors import EarLabError
-from earlab.core.geometry import Ear
 from earlab.core.imaging.load import load_image
-from earlab.core.imaging.warp import resample
 from earlab.core.likelihood.evidence import EvidenceEar
 from earlab.core.likelihood.normalisation import Normaliser, ScoreTable, cohort_table
-from earlab.core.likelihood.observation import LEAST_PX, EarObservation, observe_ear
+from earlab.core.likelihood.observation import EarObservation, observe_ear
+from earlab.core.likelihood.poorer_copies import poorer_copy
 from earlab.core.likelihood.sets import (
     misfits,
     set_conditions,
@@ -27,9 +25,7 @@ from earlab.core.locate import Locator
 from earlab.core.locate.selection import select_ear
 from earlab.core.match import WorkspaceMatcher
 from earlab.core.names import name_key
-from earlab.core.normalize import square_view
 from earlab.core.progress import Progress, Step, silent
-from earlab.core.quality import compress
 from earlab.core.sample import Sample
 
 SET_SIZES = ((1, 2), (1, 3), (1, 5), (1, 10), (2, 2), (2, 5), (5, 10))
@@ -41,7 +37,6 @@ _BLOCK_EARS = 240  # All pairs are scored within a block of people, so time grow
 _EARS_EACH = 24
 _DRAWS = 12  # Of each size of set, for each person.
 _KEPT = 4000  # Of each kind of comparison, for each block and size of set.
-_LARGEST_COPY_PX = 80
 
 
 class CalibrationSample(NamedTuple):
@@ -69,7 +64,7 @@ class CalibrationTrials:
     images : ndarray, [trial, 2]
         How many images each side had.
     degraded : ndarray
-        Whether a questioned image was shrunk and compressed on purpose.
+        Whether a questioned image was made poorer on purpose.
     usable : ndarray
         Whether both sides had an ear that can support a ratio, and the population fitted.
     """
@@ -113,7 +108,7 @@ class TrialSets(NamedTuple):
 def prepare_sample(
     sample: Sample, matcher: WorkspaceMatcher, locator: Locator
 ) -> CalibrationSample:
-    """Describe a sample's ear. Half of the large ones get a small, compressed copy too."""
+    """Describe a sample's ear. Some get a poorer copy too."""
     if sample.subject is None:
         raise EarLabError("it has no subject")
     image = load_image(sample.image)
@@ -123,10 +118,8 @@ def prepare_sample(
     versions = [observe_ear(matcher, EvidenceEar(image, ear))]
     digest = hashlib.sha256(image[::3].tobytes() + str(ear.side).encode()).digest()
     rng = np.random.default_rng(list(digest))
-    largest = min(versions[0].size_px / 1.5, _LARGEST_COPY_PX)
-    if largest > 2 * LEAST_PX and rng.random() < 0.5:
-        height = LEAST_PX * (largest / LEAST_PX) ** rng.random()
-        versions.append(observe_ear(matcher, EvidenceEar(*_degrade(image, ear, height, locator))))
+    if copy := poorer_copy(EvidenceEar(image, ear), versions[0].size_px, locator, rng):
+        versions.append(observe_ear(matcher, copy))
     occasion = sample.attributes.get("occasion", "").strip() or digest.hex()
     source = sample.attributes.get("source", "").strip()
     return CalibrationSample(name_key(sample.subject), source, occasion, digest, versions)
@@ -237,13 +230,3 @@ class _Block:
             (first & self._degraded).any(axis=1)[rows],
             usable[0][rows] & usable[1][columns] & fits,
         )
-
-
-def _degrade(image: Image, ear: Ear, height: float, locator: Locator) -> tuple[Image, Ear]:
-    """Shrink and compress the ear's surroundings, and fit its ellipse again."""
-    size = round(2 * height)
-    to_image = square_view(replace(ear, angle=0), size, height)
-    small = compress(resample(image, to_image, size, size), 60)
-    fitted = locator.refit(small, ear.transformed(cv2.invertAffineTransform(to_image))).ear
-    # The copy is padded beyond the photo's frame, so only the original knows what is missing.
-    return small, replace(fitted, side=ear.side, covered=ear.covered)

@@ -5,13 +5,21 @@ import numpy as np
 import pytest
 
 from earlab.core.errors import EarLabError, FileError
+from earlab.core.files import shipped
+from earlab.core.imaging.load import load_image
 from earlab.core.likelihood import ratios
 from earlab.core.likelihood.calibration import load_calibration, read_calibration
+from earlab.core.likelihood.curve import Curve
+from earlab.core.likelihood.evidence import EvidenceEar
 from earlab.core.likelihood.fitting import fit_model
+from earlab.core.likelihood.model import KNEE, TEMPER
+from earlab.core.likelihood.poorer_copies import poorer_copy
 from earlab.core.likelihood.sets import CONDITIONS, OPPOSITE
 from earlab.core.likelihood.trials import CalibrationTrials, make_trials
 from earlab.core.likelihood.validation import record_conditions, trial_weights
+from earlab.core.locate import load_locator
 from earlab.core.match import load_matcher
+from earlab.workspace.formats.manifest import read_manifest
 
 
 def normal_trials(separation, count=4000, source=""):
@@ -32,6 +40,28 @@ def test_the_fit_finds_the_true_line():
     trials = normal_trials(2, 20_000)
     curve = fit_model(trials)[0].curve(trials.conditions[0])
     assert curve.line[:2] == pytest.approx((2, -2), abs=0.1)
+
+
+def test_the_line_bends_only_above_a_ratio_of_ten_and_a_discount_scales_it_all():
+    curve = Curve(ratios.LogisticCalibration(np.log(10), 0), (-2, 4), TEMPER, KNEE)
+    scores = (-1, 0.5, 1, 3)
+    assert [curve.log10_lr(x)[0] for x in scores] == pytest.approx([-1, 0.5, 1, 1.9])
+    discounted = [curve.scaled(0.75).log10_lr(x)[0] for x in scores]
+    assert discounted == pytest.approx([0.75 * curve.log10_lr(x)[0] for x in scores])
+
+
+def test_clean_photos_give_small_and_cut_off_copies_to_calibrate_on():
+    sample, locator = read_manifest(shipped("sample_data") / "manifest.csv")[0], load_locator()
+    image = load_image(sample.image)
+    original = EvidenceEar(image, locator.locate(image)[0])
+    copies = [poorer_copy(original, 120, locator, np.random.default_rng(n)) for n in range(40)]
+    ears = [copy.ear for copy in copies if copy]
+    small = [ear for ear in ears if 2 * ear.semi_major < 85]
+    cut = [ear for ear in ears if ear.covered > original.ear.covered + 0.05]
+    assert min(len(small), len(cut), copies.count(None)) >= 4
+    assert len(small) + len(cut) == len(ears)
+    assert max(ear.covered for ear in cut) > 0.3
+    assert {ear.side for ear in ears} == {sample.side}
 
 
 def test_it_holds_for_new_people_before_another_camera(calibration, studio):
