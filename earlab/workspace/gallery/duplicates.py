@@ -18,7 +18,7 @@ from earlab.workspace.gallery.templates import Reference, read_references
 if TYPE_CHECKING:
     from earlab.workspace import Workspace
 
-LEAD, LEAD_PER_DECADE = 0.12, 0.02
+LEAD, LEAD_PER_DECADE = 0.165, 0.0125
 """How far a pair must be from the nearest strangers' scores, towards an ear's score with itself.
 
 It rises with each tenfold of ears, as more pairs have had their chance to score high.
