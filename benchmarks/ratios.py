@@ -66,7 +66,7 @@ def missed_shares(data: Path, samples: Sequence[CalibrationSample], source: str)
     """Return the share of a source's photos that gave no ear: of all, and of the even half's."""
     photos = [is_even(row.subject or "1") for row in read_set(data, SOURCES[source])]
     ears = [is_even(sample.subject) for sample in samples if sample.source == source]
-    return 1 - np.array([len(ears) / len(photos), sum(ears) / sum(photos)])
+    return np.array([1 - len(ears) / len(photos), 1 - sum(ears) / sum(photos)])
 
 
 def show_left_out(data: Path, samples: Sequence[CalibrationSample], trials: TrialSets) -> None:

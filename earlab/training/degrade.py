@@ -102,7 +102,7 @@ def from_afar(image: Image, rng: np.random.Generator, scale: float) -> Image:
     small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     along, across = rng.uniform(0.3, 1.3) * np.exp(rng.normal(0, 0.2, 2))
     small = cv2.GaussianBlur(small, (0, 0), along, None, across)
-    noise = rng.standard_normal(small.shape, np.float32) * np.float32(rng.uniform(0, 8))
+    noise = rng.normal(0, rng.uniform(0, 8), np.shape(small)).astype(np.float32)
     small = cv2.add(small, noise, dtype=cv2.CV_8U)
     # The blocks of a JPEG fall anywhere on an ear.
     top, left = rng.integers(0, 16, 2).tolist()
